@@ -1,0 +1,44 @@
+"""The one description of a network, from which both training and pricing start."""
+
+from dataclasses import dataclass
+
+from tinypareto.network.layers import Input, Layer, Shape, output_shape
+
+
+@dataclass(frozen=True)
+class Node:
+    layer: Layer
+    inputs: tuple[int, ...]  # indices of earlier nodes
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """An immutable graph of layers in running order. The first node is the input and the last the output."""
+
+    nodes: tuple[Node, ...]
+
+    @classmethod
+    def start(cls, input_shape: Shape) -> "Architecture":
+        return cls((Node(Input(), (), input_shape),))
+
+    @property
+    def input_shape(self) -> Shape:
+        return self.nodes[0].shape
+
+    @property
+    def output_shape(self) -> Shape:
+        return self.nodes[-1].shape
+
+    @property
+    def last(self) -> int:
+        return len(self.nodes) - 1
+
+    def then(self, layer: Layer, *inputs: int) -> "Architecture":
+        """This graph with one more layer, fed by the nodes `inputs` or else by the last node."""
+        inputs = inputs or (self.last,)
+        shape = output_shape(layer, tuple(self.nodes[index].shape for index in inputs))
+        return Architecture((*self.nodes, Node(layer, inputs, shape)))
+
+    def source_shape(self, node: Node) -> Shape:
+        return self.nodes[node.inputs[0]].shape
