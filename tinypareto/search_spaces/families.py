@@ -1,0 +1,28 @@
+"""The registry of families, and the space that is searched when the experiment gives none."""
+
+from typing import Any
+
+from tinypareto.network.layers import Shape
+from tinypareto.search_spaces.dense import Linear, Mlp
+from tinypareto.search_spaces.family import Family
+from tinypareto.search_spaces.tycnn import TyCnn
+
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Linear, Mlp, TyCnn)}
+
+
+def default_space(input_shape: Shape) -> dict[str, Any]:
+    if len(input_shape) == 1:
+        return {"family": "mlp", "layers": [1, 2, 3], "units": [8, 16, 32, 64, 128], "dropout": [0.0, 0.1, 0.3]}
+    return {
+        "family": "tycnn",
+        "kernel": [3, 5],
+        "blocks": [1, 2, 3, 4],
+        "filters": [4, 8, 12, 16, 24],
+        "filter_growth": [1, 2],
+        "depthwise": [False, True],
+        "convs_per_block": [1, 2],
+        "input_pool": [False, True],
+        "avg_pool": [False, True],
+        "batch_norm": True,
+        "dropout": 0.2,
+    }

@@ -1,0 +1,59 @@
+"""TyCNN, the convolutional network of González Navarro (2022), with its variants."""
+
+from pydantic import Field
+
+from tinypareto.network.architecture import Architecture
+from tinypareto.network.layers import (
+    AveragePool,
+    Conv,
+    DepthwiseConv,
+    InvalidArchitectureError,
+    MaxPool,
+    Pair,
+    Shape,
+)
+from tinypareto.search_spaces.family import Family, with_output
+
+
+class TyCnn(Family):
+    name = "tycnn"
+
+    kernel: int = Field(7, ge=1, le=31)
+    blocks: int = Field(3, ge=1, le=16)
+    filters: int = Field(12, ge=1, le=1024)
+    filter_growth: float = Field(1, ge=1, le=8)  # 4 keeps the activations of all blocks the same size
+    dilation: int = Field(1, ge=1, le=16)
+    depthwise: bool = False
+    convs_per_block: int = Field(2, ge=1, le=8)
+    input_pool: bool = True
+    pooling: bool = True
+    avg_pool: bool = False
+    batch_norm: bool = False
+    dropout: float = Field(0.3, ge=0, lt=1)
+
+    def build(self, input_shape: Shape, outputs: int) -> Architecture:
+        if len(input_shape) != 3:
+            raise InvalidArchitectureError("tycnn needs maps or images; for feature vectors use 'family: mlp'")
+
+        def window(size: int) -> Pair:
+            # A signal is a map one column wide: its kernels and pools run along time only.
+            return (size if input_shape[0] > 1 else 1, size if input_shape[1] > 1 else 1)
+
+        kernel, dilation = window(self.kernel), window(self.dilation if self.kernel > 1 else 1)
+        network = Architecture.start(input_shape)
+        if self.input_pool:
+            network = network.then(MaxPool(window(2)))
+        for block in range(self.blocks):
+            filters = round(self.filters * self.filter_growth**block)
+            for _ in range(self.convs_per_block):
+                if self.depthwise:
+                    spatial = DepthwiseConv(kernel, dilation=dilation, activation="none", bias=False)
+                    network = network.then(spatial).then(Conv(filters, (1, 1), batch_norm=self.batch_norm))
+                else:
+                    network = network.then(Conv(filters, kernel, dilation=dilation, batch_norm=self.batch_norm))
+            if self.pooling:
+                network = network.then(MaxPool(window(2)))
+        height, width, _ = network.output_shape
+        if self.avg_pool and height * width > 1:
+            network = network.then(AveragePool((height, width)))
+        return with_output(network, outputs, self.dropout)
