@@ -1,0 +1,68 @@
+"""Raw samples in memory, and what one of them looks like."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinypareto.settings.base import Settings
+
+
+class SampleSpec(Settings):
+    """One raw sample, as its array stores it. I/Q pairs are an axis of `shape`, and not `complex`."""
+
+    shape: tuple[int, ...]
+    axes: tuple[str, ...] | None = None  # None leaves them to be read from the shape
+    complex: bool = False
+    dtype: str = "float32"  # of a complex sample, the type of its real part
+
+    @classmethod
+    def of(cls, x: NDArray[Any], axes: tuple[str, ...] | None = None) -> "SampleSpec":
+        """The spec of the samples along the first axis of `x`."""
+        return cls(shape=x.shape[1:], axes=axes, complex=np.iscomplexobj(x), dtype=x.real.dtype.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """New data for a finished model."""
+
+    x: NDArray[Any]
+    names: NDArray[np.str_]
+    y: NDArray[np.int64] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    x: NDArray[Any]
+    spec: SampleSpec
+    y: NDArray[np.int64]  # indices into `classes`
+    classes: tuple[str, ...]
+    groups: NDArray[np.str_] | None
+    names: NDArray[np.str_]
+    simulated: bool = False
+    rate: float | None = None
+    given_test: NDArray[np.bool_] | None = None  # marks the test set, where it is not drawn at random
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def fingerprint(self) -> dict[str, str]:
+        """Content hashes, by which a resumed run says what changed."""
+        return {
+            "samples": _digest(self.x, self.given_test),
+            "labels": _digest(self.y, np.array(self.classes)),
+            "groups": _digest(self.groups),
+        }
+
+
+def _digest(*arrays: NDArray[Any] | None) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        if array is not None:
+            digest.update(f"{array.dtype.str}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]

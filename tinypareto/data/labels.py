@@ -1,0 +1,98 @@
+"""From labels as files hold them to class indices."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinypareto.data.settings import label_text
+from tinypareto.errors import KeyPath, UserError, suggest
+
+MAX_CLASSES = 1000
+MAX_LABEL_LENGTH = 255
+
+
+def column_text(values: NDArray[Any], count: int, source: str, key: KeyPath) -> NDArray[np.str_]:
+    """One word or number for each of `count` samples, as text."""
+    if values.shape not in ((count,), (count, 1), (1, count)) and not values.size == count == 1:
+        raise UserError(
+            f"{source} has the shape {values.shape}, but there are {count} samples. "
+            "It should hold one value a sample.",
+            key,
+        )
+    if values.dtype.kind not in "biufSUM":
+        raise UserError(f"{source} holds {values.dtype} values. It should hold words or numbers.", key)
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        first = np.flatnonzero(~np.isfinite(values))[0]
+        raise UserError(f"{source} is NaN or infinite for sample {first}. Fill or remove such samples.", key)
+    distinct, index = np.unique(
+        values.astype(str) if values.dtype.kind == "M" else values, return_inverse=True
+    )
+    texts = [label_text(value) for value in distinct.tolist()]
+    if max(map(len, texts)) > MAX_LABEL_LENGTH:
+        raise UserError(f"{source} has a value past the limit of {MAX_LABEL_LENGTH} characters.", key)
+    return np.array(texts)[index.reshape(-1)]
+
+
+def labels_text(values: NDArray[Any], count: int, source: str) -> NDArray[np.str_]:
+    """Class labels as text; one-hot rows become their column's index."""
+    table = values.ndim == 2 and len(values) == count and values.shape[1] > 1
+    if table and np.isin(values, (0, 1)).all() and (np.count_nonzero(values, axis=1) == 1).all():
+        values = values.argmax(axis=1)
+    text = column_text(values, count, source, ("data", "y"))
+    if values.dtype.kind == "f" and (fractions := values[values != values.round()]).size:
+        raise UserError(
+            f"{source} holds {fractions[0]:g}, which is not a class. Use words or whole numbers.",
+            ("data", "y"),
+        )
+    return text
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels: whole numbers by value, then words."""
+    return sorted(
+        set(labels),
+        key=lambda text: (int(text) if text.removeprefix("-").isdecimal() else np.inf, text),
+    )
+
+
+def require_labels(wanted: Iterable[str], present: Collection[str], what: str, key: KeyPath) -> None:
+    for label in wanted:
+        if label not in present:
+            raise UserError(f"No sample has the {what} '{label}'. {suggest(label, in_order(present))}", key)
+
+
+def find_classes(labels: NDArray[np.str_], selection: Mapping[str, str] | None) -> tuple[str, ...]:
+    """The class names, given the labels outside the test set."""
+    if selection is not None:
+        return tuple(dict.fromkeys(selection.values()))
+    classes = tuple(in_order(np.unique(labels).tolist()))
+    if len(classes) == 1:
+        raise UserError(
+            f"Every sample to train on has the label '{classes[0]}'. A classifier needs at least two classes.",
+            ("data", "y"),
+        )
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"There are {len(classes):,} different labels, past the limit of {MAX_CLASSES:,} classes. "
+            "Check that these are the labels, or select some with 'classes'.",
+            ("data", "y"),
+        )
+    return classes
+
+
+def class_indices(
+    labels: NDArray[np.str_], selection: Mapping[str, str] | None, classes: tuple[str, ...]
+) -> NDArray[np.int64]:
+    """The class of each label, all of which are selected ones."""
+    distinct, index = np.unique(labels, return_inverse=True)
+    names = [selection[label] if selection else label for label in distinct.tolist()]
+    for name in names:
+        if name not in classes:
+            raise UserError(
+                f"The test data has the label '{name}', which the training data lacks. "
+                f"Correct it, or select classes with 'classes'. {suggest(name, classes)}",
+                ("data", "test"),
+            )
+    return np.array([classes.index(name) for name in names], np.int64)[index]

@@ -1,0 +1,166 @@
+"""From the `data` block to samples in memory."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tinypareto.data.dataset import Dataset, Samples, SampleSpec
+from tinypareto.data.labels import class_indices, find_classes, require_labels
+from tinypareto.data.readers import arrays, folders
+from tinypareto.data.readers.source import PATH_KEY, Source, conform, refuse_non_finite
+from tinypareto.data.settings import DataSettings, SealedTestSettings
+from tinypareto.data.simulate import cabin
+from tinypareto.errors import UserError, suggest
+
+TEST_KEY = ("data", "test")
+
+
+def load_dataset(settings: DataSettings) -> Dataset:
+    source, test = _read_parts(settings)
+    if settings.test and settings.test.path:
+        test = _read_test_path(settings.test.path, settings.test, settings, SampleSpec.of(source.x))
+    assert source.labels is not None
+    require_labels(settings.selection or (), set(source.labels.tolist()), "label", ("data", "classes"))
+    source = _selected(source, settings)
+    given_test = None
+    if test is not None:
+        _refuse_shared_groups(source, test)
+        given_test = np.arange(len(source.x) + len(test.x)) >= len(source.x)
+        source = source.followed_by(test)
+    elif settings.test and settings.test.groups:
+        assert source.groups is not None
+        require_labels(settings.test.groups, set(source.groups.tolist()), "group", (*TEST_KEY, "groups"))
+        given_test = np.isin(source.groups, settings.test.groups)
+        if given_test.all():
+            raise UserError("Every group is in the test set. Leave some to train on.", (*TEST_KEY, "groups"))
+    refuse_non_finite(source)
+    assert source.labels is not None
+    classes = find_classes(
+        source.labels if given_test is None else source.labels[~given_test], settings.selection
+    )
+    return Dataset(
+        x=source.x,
+        spec=SampleSpec.of(source.x, source.axes),
+        y=class_indices(source.labels, settings.selection, classes),
+        classes=classes,
+        groups=source.groups,
+        names=source.names,
+        simulated=settings.simulate is not None,
+        rate=settings.rate or (cabin.RADAR.rate if settings.simulate else None),
+        given_test=given_test,
+    )
+
+
+def load_samples(
+    path: Path, settings: DataSettings, spec: SampleSpec, classes: tuple[str, ...], labelled: bool
+) -> Samples:
+    """New raw data for a model that was trained as `settings` say. Unselected labels are left out."""
+    if settings.test and settings.test.path and _same(path, settings.test.path):
+        settings = _renamed(settings, settings.test)
+    source = _read_more(path, settings.model_copy(update={"group": None}), spec, labelled)
+    refuse_non_finite(source)
+    y = None if source.labels is None else class_indices(source.labels, settings.selection, classes)
+    return Samples(source.x, source.names, y)
+
+
+def _read_parts(settings: DataSettings) -> tuple[Source, Source | None]:
+    """The data, and its layout's own test set unless the settings choose another."""
+    if settings.simulate:
+        if settings.group not in (None, "session"):
+            raise UserError("The simulator's only group is 'session'. Remove 'group'.", ("data", "group"))
+        return cabin.simulate(settings.simulate), None
+    path = settings.path
+    assert path is not None
+    _require(path, (".npz", ".npy"))
+    if path.is_dir():
+        _refuse_folder_groups(settings)
+        listing, held_out = folders.list_parts(path)
+        source = folders.read_listing(listing, path, settings, None)
+        if not held_out or settings.test:
+            return source, None
+        return source, folders.read_listing(held_out, path, settings, SampleSpec.of(source.x))
+    if settings.color:
+        raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
+    return arrays.read_arrays(path, settings, None, labelled=True), None
+
+
+def _read_test_path(path: Path, test: SealedTestSettings, settings: DataSettings, spec: SampleSpec) -> Source:
+    own = _renamed(settings, test)
+    try:
+        if _same(path, settings.path) and (own.x == settings.x or not arrays.is_archive(path)):
+            raise UserError(f"{path} is the training data too. Give other data, or a 'fraction'.")
+        if settings.simulate:
+            own = own.model_copy(update={"group": own.group or "session"})
+        if path.is_dir():
+            _refuse_folder_groups(own)
+        source = _read_more(path, own, spec, labelled=True)
+    except UserError as error:
+        raise UserError(str(error), (*TEST_KEY, "path")) from None
+    return replace(source, names=np.strings.add(f"{path.name}/", source.names))
+
+
+def _read_more(path: Path, settings: DataSettings, spec: SampleSpec, labelled: bool) -> Source:
+    """Data other than the training data, which it must resemble."""
+    _require(path, (".npz", ".npy", *folders.IMAGE_SUFFIXES))
+    if path.is_dir() and labelled:
+        listing, held_out = folders.list_parts(path)
+        source = folders.read_listing(held_out or listing, path, settings, spec)
+    elif path.is_dir():
+        if not (files := folders.list_files(path)):
+            raise UserError(f"{path} holds no images or .npy files.", PATH_KEY)
+        source = folders.read_files(files, path, settings, spec)
+    elif path.suffix.lower() in folders.IMAGE_SUFFIXES:
+        if labelled:
+            raise UserError(f"{path} has no label. Give a folder that holds a folder a class.", PATH_KEY)
+        source = folders.read_files([path], path.parent, settings, spec)
+    else:
+        source = arrays.read_arrays(path, settings, spec, labelled)
+    source = _selected(replace(source, x=conform(source.x, spec, path)), settings)
+    if not len(source.x):
+        raise UserError(f"No sample of {path} has a label that 'classes' selects.", ("data", "classes"))
+    return source
+
+
+def _renamed(settings: DataSettings, test: SealedTestSettings) -> DataSettings:
+    return settings.model_copy(update=test.model_dump(include={"x", "y", "group"}, exclude_none=True))
+
+
+def _selected(source: Source, settings: DataSettings) -> Source:
+    if settings.selection is None or source.labels is None:
+        return source
+    return source.where(np.isin(source.labels, list(settings.selection)))
+
+
+def _same(path: Path, other: Path | None) -> bool:
+    return other is not None and path.resolve() == other.resolve()
+
+
+def _require(path: Path, suffixes: tuple[str, ...]) -> None:
+    if not path.exists():
+        beside = sorted(other.name for other in path.parent.glob("*"))
+        raise UserError(
+            f"{path} does not exist. {suggest(path.name, beside) if beside else ''}".strip(), PATH_KEY
+        )
+    if not path.is_dir() and not (path.is_file() and path.suffix.lower() in suffixes):
+        raise UserError(
+            f"Cannot read {path}. Give a folder, or a file ending in {', '.join(suffixes)}.", PATH_KEY
+        )
+
+
+def _refuse_folder_groups(settings: DataSettings) -> None:
+    if settings.group:
+        raise UserError(
+            "A folder has no groups. Remove 'group', or keep the data in an .npz file.", ("data", "group")
+        )
+
+
+def _refuse_shared_groups(source: Source, test: Source) -> None:
+    if source.groups is None or test.groups is None:
+        return
+    if (shared := np.intersect1d(source.groups, test.groups)).size:
+        raise UserError(
+            f"The group '{shared[0]}' is in both the training data and the test set, which would flatter the "
+            "test score. Keep each group on one side; rename groups that only share a name.",
+            (*TEST_KEY, "path"),
+        )

@@ -1,0 +1,16 @@
+"""Preprocessing steps. Each has a twin in C, a template of the same name in deploy/templates/preprocess."""
+
+from tinypareto.data.preprocess.crop import Crop
+from tinypareto.data.preprocess.magnitude import Magnitude
+from tinypareto.data.preprocess.range_doppler import RangeDoppler
+from tinypareto.data.preprocess.resize import Resize
+from tinypareto.data.preprocess.step import Step
+from tinypareto.data.preprocess.zscore import ZScore
+
+STEPS: dict[str, type[Step]] = {
+    Crop.name: Crop,
+    Magnitude.name: Magnitude,
+    RangeDoppler.name: RangeDoppler,
+    Resize.name: Resize,
+    ZScore.name: ZScore,
+}

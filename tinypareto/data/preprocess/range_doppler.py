@@ -1,0 +1,110 @@
+"""From scans to a range-Doppler map: a Hann window, an FFT along slow time, and the log of the magnitude."""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, field_validator
+
+from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.step import LIBM_FLOPS, Batch, Buffer, Step, Tables
+
+MIN_SCANS = 4
+MAX_FFT = 2**15
+
+
+class RangeDoppler(Step):
+    name: ClassVar[str] = "range_doppler"
+    expects_iq: ClassVar[bool] = True
+    expects_time: ClassVar[bool] = True
+    # The logarithm of a dead range bin would take up the whole int8 range. So the power has a floor, 70 dB
+    # under the energy of what moves in the window, which suits samples in any unit.
+    relative_floor: ClassVar[float] = 1e-7
+
+    fft: int | None = Field(None, ge=MIN_SCANS, le=MAX_FFT)
+    skip_range_bins: int = Field(0, ge=0)
+    doppler_bins: int | None = Field(None, ge=1)  # kept around zero
+    clutter_removal: bool = False  # subtracts each range bin's mean over the window
+
+    @field_validator("fft")
+    @classmethod
+    def _power_of_two(cls, fft: int | None) -> int | None:
+        if fft and fft.bit_count() != 1:
+            raise ValueError(f"{fft} is not a power of two. Use {2 ** fft.bit_length()}.")
+        return fft
+
+    def points(self, grid: Grid) -> int:
+        return self.fft or 1 << (grid.rows - 1).bit_length()
+
+    def least_floor(self, grid: Grid) -> float:
+        """For whole numbers, one count: less than their rounding noise."""
+        return 1e-30 if grid.dtype == "float32" else 1.0
+
+    def output(self, grid: Grid) -> Grid:
+        self.require_raw(grid)
+        points = self.points(grid)
+        if not MIN_SCANS <= grid.rows <= MAX_FFT:
+            raise self.refusal(f"it needs {MIN_SCANS} to {MAX_FFT:,} scans, not {grid.rows}. Check 'axes'.")
+        if grid.rows > points:
+            raise self.refusal(
+                f"a recording has {grid.rows} scans, more than 'fft: {points}'. Raise it, or 'crop' first."
+            )
+        if self.skip_range_bins >= grid.columns:
+            raise self.refusal(
+                f"'skip_range_bins: {self.skip_range_bins}' leaves none of the {grid.columns} bins. Lower it."
+            )
+        if (bins := self.doppler_bins or points) > points:
+            raise self.refusal(
+                f"'doppler_bins: {bins}' is more than the {points} that the FFT gives. Lower it, or raise 'fft'."
+            )
+        return Grid(grid.columns - self.skip_range_bins, bins, grid.signals)
+
+    def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
+        kept = np.ascontiguousarray(x[:, :, self.skip_range_bins :], np.float64)
+        scans = np.ascontiguousarray(np.moveaxis(kept.view(np.complex128) if grid.iq else kept, 1, -1))
+        motion = (scans - scans[..., :1]).reshape(len(x), -1)
+        energy = np.vecdot(motion, motion).real / (scans[0].size // grid.rows)
+        floor = self.relative_floor * energy + self.least_floor(grid)
+        if self.clutter_removal:
+            scans -= scans.mean(axis=-1, keepdims=True)
+        spectrum = np.fft.fft(scans * np.hanning(grid.rows), self.points(grid))[..., self._bins(grid)]
+        power = spectrum.real**2 + spectrum.imag**2 + floor[:, None, None, None]
+        return (0.5 * np.log(power)).astype(np.float32).swapaxes(2, 3)
+
+    def keeps_scans(self, grid: Grid) -> bool:
+        """Whether the device holds the scans for an FFT, or else running sums of the kept Doppler bins."""
+        scans, sums = (sum(buffer.bytes for buffer in way) for way in self._ways(grid))
+        return scans <= sums
+
+    def buffers(self, grid: Grid) -> list[Buffer]:
+        scans, sums = self._ways(grid)
+        return [*(scans if self.keeps_scans(grid) else sums), Buffer("energy", 1)]
+
+    def tables(self, grid: Grid) -> Tables:
+        points, window = self.points(grid), np.hanning(grid.rows)
+        tables = {
+            "window": window,
+            "cosine": np.cos(2 * np.pi * np.arange(points) / points),
+            "leakage": np.fft.fft(window, points)[self._bins(grid)].view(np.float64),
+        }
+        return {name: table.astype(np.float32) for name, table in tables.items()}
+
+    def flops(self, grid: Grid) -> int:
+        mapped, points = self.output(grid), self.points(grid)
+        values = grid.rows * mapped.rows * grid.channels
+        if self.keeps_scans(grid):
+            transform = mapped.rows * mapped.channels * 5 * points * (points.bit_length() - 1)
+        else:
+            transform = 4 * values * mapped.columns
+        return 6 * values + transform + mapped.size * (13 + LIBM_FLOPS)
+
+    def _bins(self, grid: Grid) -> NDArray[np.int64]:
+        count = self.output(grid).columns
+        return np.arange(count) - count // 2
+
+    def _ways(self, grid: Grid) -> tuple[list[Buffer], list[Buffer]]:
+        mapped = self.output(grid)
+        scan = mapped.rows * grid.channels
+        scans = [Buffer("scans", grid.rows * scan, grid.dtype), Buffer("spectrum", 2 * self.points(grid))]
+        sums = [Buffer("sums", 2 * mapped.size), Buffer("first", scan, grid.dtype)]
+        return scans, sums + [Buffer("drift", scan)] * self.clutter_removal

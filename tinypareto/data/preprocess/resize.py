@@ -1,0 +1,49 @@
+"""Change the number of rows and columns."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.sized import SizedStep
+from tinypareto.data.preprocess.step import Batch, Buffer, Tables
+
+MAX_VALUES = 2**23
+
+
+class Resize(SizedStep):
+    """Each new pixel is the mean of the area that it covers: no aliasing, and the device holds one row."""
+
+    name: ClassVar[str] = "resize"
+
+    def output(self, grid: Grid) -> Grid:
+        height, width = self.sides(grid)
+        if not (height or width):
+            raise self.refusal("it needs a size. Write, for example, 'resize: {height: 32, width: 32}'.")
+        resized = Grid(height or grid.rows, width or grid.columns, grid.channels)
+        if resized.size > MAX_VALUES:
+            raise self.refusal(f"{resized.shape} is past the limit of {MAX_VALUES:,} values. Choose less.")
+        return resized
+
+    def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
+        resized = self.output(grid)
+        return _resample(_resample(x, 1, resized.rows), 2, resized.columns)
+
+    def flops(self, grid: Grid) -> int:
+        resized = self.output(grid)
+        overlaps = grid.rows * (grid.columns + resized.columns) + resized.columns * (grid.rows + resized.rows)
+        return 3 * overlaps * grid.channels
+
+    def buffers(self, grid: Grid) -> list[Buffer]:
+        return [Buffer("pixel", grid.channels), Buffer("row", self.output(grid).columns * grid.channels)]
+
+
+def _resample(x: Batch, axis: int, new: int) -> Batch:
+    from scipy.sparse import csr_array
+
+    old = x.shape[axis]
+    # On a line of old x new units, the edges of both kinds of pixel cut pieces that lie in one of each.
+    edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
+    weights = csr_array((np.diff(edges) / old, (edges[:-1] // old, edges[:-1] // new)), dtype=np.float32)
+    x = np.moveaxis(x, axis, 0)
+    return np.moveaxis((weights @ x.reshape(old, -1)).reshape(new, *x.shape[1:]), 0, axis)

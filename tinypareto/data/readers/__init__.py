@@ -1,0 +1,1 @@
+"""Files as users keep them, read into arrays."""

@@ -1,0 +1,130 @@
+"""NumPy's .npz and .npy files."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+from numpy.lib.format import read_array
+from numpy.typing import NDArray
+
+from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.labels import column_text, labels_text
+from tinypareto.data.readers.source import PATH_KEY, Source, refuse_bytes, refuse_sample_size
+from tinypareto.data.settings import DataSettings
+from tinypareto.errors import UserError, suggest
+
+
+def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, labelled: bool) -> Source:
+    """The arrays that `settings` names. Where `spec` is known, the file may hold one bare sample."""
+    stored = _read_member(path, settings.x, "x") if is_archive(path) else read_npy(path)
+    x = as_samples(stored, settings.axes, spec, path)
+    labels = groups = None
+    if labelled:
+        labels = labels_text(_read_column(path, settings.y, "y"), len(x), f"'{settings.y}'")
+    if settings.group:
+        values = _read_column(path, settings.group, "group")
+        groups = column_text(values, len(x), f"'{settings.group}'", ("data", "group"))
+    names = np.array([str(index) for index in range(len(x))])
+    return Source(x, names, labels, groups, sample_axes(settings.axes))
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"
+
+
+def member_names(path: Path) -> list[str]:
+    with _reading(path), ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def read_npy(path: Path) -> NDArray[Any]:
+    with _reading(path), path.open("rb") as file:
+        refuse_bytes(path.stat().st_size, path)
+        return read_array(file, allow_pickle=False)
+
+
+def file_beside(path: Path, name: str) -> Path:
+    return path.parent / (name if name.lower().endswith(".npy") else f"{name}.npy")
+
+
+def sample_axes(axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    return axes and tuple(axis for axis in axes if axis != "sample")
+
+
+def as_samples(
+    x: NDArray[Any], axes: tuple[str, ...] | None, spec: SampleSpec | None, path: Path
+) -> NDArray[Any]:
+    """A C-ordered array in this machine's byte order, with the samples along its first axis."""
+    if x.dtype.kind not in "biufc":
+        raise UserError(
+            f"The samples in {path} are of type {x.dtype}. They should be numbers.", ("data", "x")
+        )
+    if spec and x.shape == spec.shape:
+        x = x[None]
+    elif axes and len(axes) == x.ndim:
+        x = np.moveaxis(x, axes.index("sample"), 0)
+    elif axes and not spec:
+        raise UserError(
+            f"'axes' names {len(axes)} axes ({', '.join(axes)}), but the samples in {path} have the shape "
+            f"{x.shape}. Name each axis once.",
+            ("data", "axes"),
+        )
+    if x.ndim == 0 or x.size == 0:
+        raise UserError(f"{path} holds no samples: their array has the shape {x.shape}.", ("data", "x"))
+    if x.ndim == 1 and (spec is None or spec.shape == (1,)):
+        x = x[:, None]
+    refuse_sample_size(x.shape[1:], path)
+    if axes and "iq" in axes and not spec:
+        length = x.shape[1 + [axis for axis in axes if axis != "sample"].index("iq")]
+        if length != 2 or np.iscomplexobj(x):
+            raise UserError(
+                f"The 'iq' axis should hold 2 real values, but holds {length} of type {x.dtype}. "
+                "Check the order of 'axes'; complex samples need no 'iq'.",
+                ("data", "axes"),
+            )
+    return np.ascontiguousarray(x, np.uint8 if x.dtype.kind == "b" else x.dtype.newbyteorder("="))
+
+
+def _read_column(path: Path, name: str, setting: str) -> NDArray[Any]:
+    if is_archive(path):
+        return _read_member(path, name, setting)
+    file = file_beside(path, name)
+    if not file.is_file():
+        others = sorted(other.name for other in path.parent.glob("*.npy") if other != path)
+        fix = suggest(file.name, others) if others else "Save one value a sample there with numpy.save."
+        raise UserError(
+            f"'{setting}' names a file beside {path}, but there is no {file.name}. {fix}", ("data", setting)
+        )
+    return read_npy(file)
+
+
+def _read_member(path: Path, name: str, setting: str) -> NDArray[Any]:
+    if name not in (names := member_names(path)):
+        raise UserError(
+            f"{path} has no array '{name}'. Set '{setting}' to one that it has. {suggest(name, names)}",
+            ("data", setting),
+        )
+    with _reading(path), ZipFile(path) as archive:
+        member = archive.infolist()[names.index(name)]
+        refuse_bytes(member.file_size, f"'{name}' in {path}")
+        with archive.open(member) as file:
+            return read_array(file, allow_pickle=False)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}.", PATH_KEY) from None
+    except (ValueError, EOFError, MemoryError, RuntimeError, TokenError, BadZipFile, zlib.error) as error:
+        raise UserError(
+            f"Cannot read {path}: {str(error)[:120].rstrip('.')}. Save plain arrays of numbers or strings, "
+            "not Python objects, with numpy.savez or numpy.save.",
+            PATH_KEY,
+        ) from None

@@ -1,0 +1,121 @@
+"""Folders with one file a sample: by class, under train/ and test/, or as Tiny ImageNet has them."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.labels import require_labels
+from tinypareto.data.readers.arrays import as_samples, read_npy, sample_axes
+from tinypareto.data.readers.source import PATH_KEY, Source, conform, refuse_bytes
+from tinypareto.data.settings import DataSettings
+from tinypareto.errors import UserError
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+MAX_FILES = 1_000_000
+TRAIN_FOLDERS = ("train", "training")
+HELD_OUT_FOLDERS = ("val", "valid", "validation", "test", "testing")
+ANNOTATIONS = "val_annotations.txt"  # Tiny ImageNet's: a file name, a tab, its class, then a box
+
+Listing = dict[Path, str]  # each file's label
+
+
+def list_parts(root: Path) -> tuple[Listing, Listing]:
+    """The data, and the folder's own test set: the last held-out part that has labels."""
+    folders = {folder.name.lower(): folder for folder in _subfolders(root)}
+    train = [folders[name] for name in TRAIN_FOLDERS if name in folders and _subfolders(folders[name])]
+    if not train:  # `train` without subfolders is a class, next to `truck`
+        return list_labelled(root), {}
+    held_out = [folders[name] for name in HELD_OUT_FOLDERS if name in folders]
+    parts = [list_labelled(folder) for folder in train + held_out if folder in train or _has_labels(folder)]
+    test = parts.pop() if len(parts) > len(train) else {}
+    return {file: label for part in parts for file, label in part.items()}, test
+
+
+def list_labelled(folder: Path) -> Listing:
+    if (folder / ANNOTATIONS).is_file():
+        rows = [line.split("\t") for line in (folder / ANNOTATIONS).read_text("latin-1").splitlines()]
+        labels = {row[0]: row[1] for row in rows if len(row) > 1}
+        listing = {file: labels[file.name] for file in list_files(folder) if file.name in labels}
+    else:
+        listing = {file: child.name for child in _subfolders(folder) for file in list_files(child)}
+    if not listing:
+        raise UserError(
+            f"{folder} has no labelled samples. It should hold a folder a class, of images or .npy files.",
+            PATH_KEY,
+        )
+    return listing
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The sample files at any depth, in a fixed order."""
+    files: list[Path] = []
+    seen = 0
+    for parent, children, names in os.walk(folder, onerror=_refuse_folder):
+        children[:] = sorted(filter(_visible, children))
+        samples = (name for name in names if name.lower().endswith((*IMAGE_SUFFIXES, ".npy")))
+        files += map(Path(parent).joinpath, sorted(filter(_visible, samples)))
+        if (seen := seen + len(children) + len(names)) > MAX_FILES:
+            raise UserError(f"{folder} is past the limit of {MAX_FILES:,} files.", PATH_KEY)
+    return files
+
+
+def read_listing(listing: Listing, root: Path, settings: DataSettings, spec: SampleSpec | None) -> Source:
+    """Only the files of the selected classes are opened."""
+    selection: Collection[str] = settings.selection or set(listing.values())
+    files = [file for file, label in listing.items() if label in selection]
+    if spec is None or not files:
+        require_labels(selection, set(listing.values()), "label", ("data", "classes"))
+    return read_files(files, root, settings, spec, np.array([listing[file] for file in files]))
+
+
+def read_files(
+    files: list[Path],
+    root: Path,
+    settings: DataSettings,
+    spec: SampleSpec | None,
+    labels: NDArray[np.str_] | None = None,
+) -> Source:
+    names = np.array([file.relative_to(root).as_posix() for file in files])
+    arrays = [file for file in files if file.suffix.lower() == ".npy"]
+    if len(arrays) == len(files):
+        return Source(_stack(files, settings, spec), names, labels, axes=sample_axes(settings.axes))
+    if arrays:
+        raise UserError(f"{root} holds both images and arrays, such as {arrays[0]}. Keep one kind.", PATH_KEY)
+    from tinypareto.data.readers.images import read_images
+
+    return Source(
+        read_images(files, settings.color, spec), names, labels, axes=("height", "width", "channel")
+    )
+
+
+def _stack(files: list[Path], settings: DataSettings, spec: SampleSpec | None) -> NDArray[Any]:
+    refuse_bytes(
+        sum(file.stat().st_size for file in files if file.exists()), f"A set of {len(files):,} files"
+    )
+    axes = settings.axes and ("sample", *(sample_axes(settings.axes) or ()))
+    first = spec or SampleSpec.of(as_samples(read_npy(files[0])[None], axes, None, files[0]))
+    return np.concatenate(
+        [conform(as_samples(read_npy(file)[None], axes, first, file), first, file) for file in files]
+    )
+
+
+def _has_labels(folder: Path) -> bool:
+    return (folder / ANNOTATIONS).is_file() or len(_subfolders(folder)) > 1
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    _, children, _ = next(os.walk(folder, onerror=_refuse_folder))
+    return [folder / name for name in sorted(filter(_visible, children))]
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX"))
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise UserError(f"Cannot read {error.filename}: {error.strerror}.", PATH_KEY)

@@ -1,0 +1,78 @@
+"""Image files, brought to one size and one set of colours."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.readers.source import PATH_KEY, refuse_bytes, refuse_sample_size
+from tinypareto.errors import UserError
+
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+DEEP = "F"  # Pillow's mode for grey of more than 8 bits, as thermal and depth cameras save it
+
+
+def read_images(files: Sequence[Path], color: str | None, spec: SampleSpec | None) -> NDArray[Any]:
+    """The images as samples of `spec`, or else at their commonest size, and grey only if all are."""
+    if spec:
+        channels = spec.shape[2:]
+        if spec.complex or len(spec.shape) < 2 or channels not in ((), (1,), (3,)):
+            raise UserError(
+                f"{files[0]} is an image, but a training sample has the shape {spec.shape}. "
+                "Give an .npy or .npz file.",
+                PATH_KEY,
+            )
+        shape, deep = spec.shape, spec.dtype != "uint8"
+    else:
+        sizes, modes = zip(*map(_header, files), strict=True)
+        width, height = Counter(sizes).most_common(1)[0][0]
+        deep = DEEP in modes
+        grey = deep or color == "grey" or (color is None and "RGB" not in modes)
+        shape = (height, width, 1 if grey else 3)
+        refuse_sample_size(shape, files[0].parent)
+    dtype = np.dtype(np.float32 if deep else np.uint8)
+    refuse_bytes(len(files) * int(np.prod(shape)) * dtype.itemsize, f"A set of {len(files):,} {shape} images")
+    x = np.empty((len(files), *shape), dtype)
+    for sample, file in zip(x, files, strict=True):
+        image = _decode(file)
+        if (image.mode == DEEP) != deep:
+            raise UserError(
+                f"{file} has {'8' if deep else 'more than 8'} bits a value, unlike the "
+                f"{'training' if spec else 'other'} samples. Save all at one depth, or as .npy files.",
+                PATH_KEY,
+            )
+        image = image.convert(DEEP if deep else "RGB" if shape[2:] == (3,) else "L")
+        sample[...] = np.asarray(image.resize(shape[1::-1], Image.Resampling.BILINEAR)).reshape(shape)
+    return x
+
+
+def _mode(image: Image.Image) -> str:
+    if image.mode.startswith(("I", "F")):
+        return DEEP
+    return "L" if image.mode in ("1", "L", "LA") else "RGB"
+
+
+def _header(file: Path) -> tuple[tuple[int, int], str]:
+    image = _decode(file)
+    return image.size, image.mode
+
+
+def _decode(file: Path) -> Image.Image:
+    """The image upright, with anything transparent on white."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(file, formats=FORMATS) as stored:
+                image = ImageOps.exif_transpose(stored)
+    except (OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError) as error:
+        raise UserError(f"Cannot read the image {file}: {error}. Replace or remove it.", PATH_KEY) from None
+    mode = _mode(image)
+    if image.has_transparency_data and mode != DEEP:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert(mode)

@@ -1,0 +1,159 @@
+"""The `data` and `validation` blocks of an experiment."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from tinypareto.errors import suggest
+from tinypareto.settings.base import Settings
+
+GRID_AXES = ("time", "range", "doppler", "frequency", "height", "width")
+CHANNEL_AXES = ("channel", "antenna", "sensor", "feature")
+AXES = ("sample", *GRID_AXES, *CHANNEL_AXES, "iq")
+
+
+def label_text(value: object) -> str:
+    """Labels and groups are compared as text, so that 7, 7.0 and "7" are the same one."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"{value!r:.60} is not a label. Write a word or a number.")
+    return str(value)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _refuse_repeats(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"'{name}' is listed {count} times. List it once.")
+
+
+Label = Annotated[str, BeforeValidator(label_text)]
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class SimulatorSettings(Settings):
+    name: Literal["uwb_cabin"]
+    recordings: int = Field(900, ge=20, le=20_000)
+    sessions: int = Field(30, ge=1)
+    seed: int = Field(0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, raw: Any) -> Any:
+        return {"name": raw} if isinstance(raw, str) else raw
+
+    @model_validator(mode="after")
+    def _fill_sessions(self) -> Self:
+        if self.sessions > self.recordings:
+            raise ValueError(
+                f"{self.recordings} recordings cannot fill {self.sessions} sessions. Lower 'sessions'."
+            )
+        return self
+
+
+class SealedTestSettings(Settings):
+    """Which samples are the test set. `x`, `y` and `group` name the arrays of `path`, where they differ."""
+
+    groups: Labels | None = None
+    path: Path | None = None
+    fraction: float | None = Field(None, gt=0, lt=1)
+    x: str | None = None
+    y: str | None = None
+    group: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_each_group(cls, raw: Any) -> Any:
+        if raw == "each_group":
+            raise ValueError(
+                "'each_group' is not built yet. Run once for each group, with 'test: {groups: [...]}'."
+            )
+        return raw
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(way is not None for way in (self.groups, self.path, self.fraction)) != 1:
+            raise ValueError("give exactly one of 'groups', 'path' and 'fraction'.")
+        if self.path is None and (self.x or self.y or self.group):
+            raise ValueError("'x', 'y' and 'group' name the arrays of a test 'path'. Remove them.")
+        return self
+
+
+class DataSettings(Settings):
+    path: Path | None = None
+    simulate: SimulatorSettings | None = None
+    x: str = "x"
+    y: str = "y"
+    axes: tuple[str, ...] | None = None
+    group: str | None = None
+    test: SealedTestSettings | None = None
+    classes: dict[Label, Labels] | tuple[Label, ...] | None = None
+    rate: float | None = Field(None, gt=0)  # scans or samples a second
+    color: Literal["rgb", "grey"] | None = None
+
+    @field_validator("color", mode="before")
+    @classmethod
+    def _either_spelling(cls, color: object) -> object:
+        return "grey" if color == "gray" else color
+
+    @field_validator("axes")
+    @classmethod
+    def _check_axes(cls, axes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if axes is None:
+            return None
+        for axis in axes:
+            if axis not in AXES:
+                raise ValueError(f"unknown axis '{axis}'. {suggest(axis, AXES)}")
+        _refuse_repeats(axis for axis in axes if axis not in CHANNEL_AXES)
+        return axes if "sample" in axes else ("sample", *axes)
+
+    @field_validator("classes")
+    @classmethod
+    def _check_classes(cls, classes: dict[str, tuple[str, ...]] | tuple[str, ...] | None) -> object:
+        if classes is not None:
+            if len(classes) < 2:
+                raise ValueError("a classifier needs at least two classes. List more, or remove 'classes'.")
+            merged = classes.values() if isinstance(classes, dict) else [classes]
+            _refuse_repeats(label for labels in merged for label in labels)
+        return classes
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.simulate is None):
+            raise ValueError("give exactly one of 'path' (a file or a folder) and 'simulate: uwb_cabin'.")
+        if self.test and self.test.groups and not (self.group or self.simulate):
+            raise ValueError("the test set is given by groups, but no 'group' says where they are. Add it.")
+        return self
+
+    @property
+    def selection(self) -> dict[str, str] | None:
+        """The class of each selected label, in the order of the classes. None selects all."""
+        if isinstance(self.classes, dict):
+            return {label: name for name, labels in self.classes.items() for label in labels}
+        return None if self.classes is None else {label: label for label in self.classes}
+
+    def anchored(self, folder: Path) -> "DataSettings":
+        """The same settings with absolute paths; relative ones start at `folder`."""
+
+        def anchor(path: Path | None) -> Path | None:
+            # Path.expanduser raises on a name such as '~data.npz', and resolve would leave a linked .npy
+            # without the labels beside it.
+            return path and Path(os.path.abspath(folder / os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+        test = self.test and self.test.model_copy(update={"path": anchor(self.test.path)})
+        return self.model_copy(update={"path": anchor(self.path), "test": test})
+
+
+class ValidationSettings(Settings):
+    split: Literal["auto", "random", "groups", "blocks"] = "auto"
+    folds: int | None = Field(None, ge=1, le=100)  # 1 is a single holdout

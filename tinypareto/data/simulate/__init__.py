@@ -1,0 +1,1 @@
+"""Simulated radar recordings."""

@@ -1,0 +1,204 @@
+"""The sealed test set, and the folds that validate a candidate."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinypareto.data.dataset import Dataset
+from tinypareto.data.holdout import MIN_PER_CLASS, Indices, hold_out_groups, hold_out_samples
+from tinypareto.data.settings import DataSettings, ValidationSettings
+from tinypareto.errors import UserError
+
+TEST_FRACTION = 0.2
+HOLDOUT_FRACTION = 0.15
+SMALL, LARGE = 200, 5000  # development samples: 5 folds below the first, one holdout from the second
+MANY_GROUPS = 30  # a holdout of fewer would rest on a handful of groups
+FEW_SAMPLES, FEW_GROUPS, FEW_IN_CLASS = 100, 5, 10
+GROUP_ATTEMPTS = 10
+
+Masks = list[NDArray[np.bool_]]  # the validation part of each fold
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Indices
+    validation: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """All indices are into the dataset."""
+
+    test: Indices
+    development: Indices
+    folds: tuple[Fold, ...]
+    refit: bool  # whether the weights that ship are trained anew on all of `development`
+    method: str
+    warnings: tuple[str, ...]
+
+
+def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSettings, seed: int) -> Splits:
+    test_rng, fold_rng = np.random.default_rng(seed).spawn(2)
+    fraction = (data.test and data.test.fraction) or TEST_FRACTION
+    in_test = dataset.given_test
+    if in_test is None:
+        in_test = _draw_test(dataset, fraction, test_rng)
+    test, development = np.flatnonzero(in_test), np.flatnonzero(~in_test)
+    _refuse_rare_classes(dataset, development, MIN_PER_CLASS, " outside the test set")
+    groups = None if dataset.groups is None else dataset.groups[development]
+    kind, masks = _validation_masks(dataset.y[development], groups, validation, fold_rng)
+    folds = tuple(Fold(development[~mask], development[mask]) for mask in masks)
+    share = masks[0].mean()
+    unit = {"random": "shuffled samples", "groups": "whole groups", "blocks": "contiguous blocks"}[kind]
+    return Splits(
+        test=test,
+        development=development,
+        folds=folds,
+        refit=bool(len(folds) > 1 or share > 0.2 or len(development) < LARGE),
+        method=f"{len(folds)} folds of {unit}" if len(folds) > 1 else f"a {share:.0%} holdout of {unit}",
+        warnings=(
+            *_validation_warnings(dataset, development, folds, kind, validation),
+            *_test_warnings(dataset, test, fraction),
+        ),
+    )
+
+
+def _draw_test(dataset: Dataset, fraction: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+    _refuse_rare_classes(dataset, np.arange(len(dataset)), MIN_PER_CLASS + 1, "")
+    if dataset.groups is None:
+        return hold_out_samples(dataset.y, fraction, rng.permutation(len(dataset)), MIN_PER_CLASS)
+    if (mask := hold_out_groups(dataset.y, dataset.groups, fraction, rng, MIN_PER_CLASS)) is None:
+        raise UserError(
+            f"None of the {len(set(dataset.groups))} groups can be the test set without taking a class out of "
+            "the training data. Record each class in at least two groups, or give 'test: {path: ...}'.",
+            ("data", "group"),
+        )
+    return mask
+
+
+def _refuse_rare_classes(dataset: Dataset, rows: Indices, least: int, where: str) -> None:
+    counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
+    if counts.min() < least:
+        raise UserError(
+            f"The class '{dataset.classes[counts.argmin()]}' is too rare to split: it has {counts.min()} of the "
+            f"{least} samples that it needs{where}. Add samples, or drop or merge it with 'classes'.",
+            ("data", "classes"),
+        )
+
+
+def _validation_masks(
+    y: Indices, groups: NDArray[np.str_] | None, settings: ValidationSettings, rng: np.random.Generator
+) -> tuple[str, Masks]:
+    largest = np.bincount(y).max()
+    folds = settings.folds or min(5 if len(y) < SMALL else 3 if len(y) < LARGE else 1, largest)
+    if folds > largest:
+        raise UserError(
+            f"{folds} folds are more than the {largest} samples of the largest class. Use fewer.",
+            ("validation", "folds"),
+        )
+    if settings.split == "groups" and groups is None:
+        raise UserError("The data has no groups. Name them with 'data.group'.", ("validation", "split"))
+    if settings.split == "blocks":
+        return "blocks", _block_masks(y, folds)
+    if settings.split == "random" or groups is None:
+        return "random", _random_masks(y, folds, rng)
+    count = len(np.unique(groups))
+    if settings.folds is None and folds == 1 and count < MANY_GROUPS:
+        folds = 3
+    if masks := _group_masks(y, groups, min(folds, count), rng):
+        if settings.folds and settings.folds > count:
+            raise UserError(
+                f"{folds} folds are more than the {count} groups outside the test set. Use at most {count}.",
+                ("validation", "folds"),
+            )
+        return "groups", masks
+    if settings.split == "groups":
+        raise UserError(
+            f"The {count} groups outside the test set are too few for every training fold to hold every class. "
+            "Use 'split: blocks', or record each class in more groups.",
+            ("validation", "split"),
+        )
+    return "blocks", _block_masks(y, folds)
+
+
+def _random_masks(y: Indices, folds: int, rng: np.random.Generator) -> Masks:
+    if folds == 1:
+        return [hold_out_samples(y, HOLDOUT_FRACTION, rng.permutation(len(y)), 1)]
+    return _stratified_masks(y, None, folds, int(rng.integers(2**31)))
+
+
+def _block_masks(y: Indices, folds: int) -> Masks:
+    if folds == 1:
+        return [hold_out_samples(y, HOLDOUT_FRACTION, np.arange(len(y))[::-1], 1)]
+    return _stratified_masks(y, None, folds, None)
+
+
+def _group_masks(y: Indices, groups: NDArray[np.str_], folds: int, rng: np.random.Generator) -> Masks:
+    """No folds at all, where no way is found to leave every class in every training part."""
+    if folds == 1:
+        mask = hold_out_groups(y, groups, HOLDOUT_FRACTION, rng, 1)
+        return [] if mask is None else [mask]
+    for seed in rng.integers(2**31, size=GROUP_ATTEMPTS).tolist():
+        masks = [mask for mask in _stratified_masks(y, groups, folds, seed) if mask.any()]
+        if all(len(np.unique(y[~mask])) == y.max() + 1 for mask in masks):
+            return masks
+    return []
+
+
+def _stratified_masks(y: Indices, groups: NDArray[np.str_] | None, folds: int, seed: int | None) -> Masks:
+    """Without a seed, each fold takes a contiguous block of each class."""
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    # scikit-learn warns of a class with fewer samples than folds; `Splits.warnings` says that by name.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        parts = list(splitter(folds, shuffle=seed is not None, random_state=seed).split(y, y, groups))
+    return [np.isin(np.arange(len(y)), held) for _, held in parts]
+
+
+def _validation_warnings(
+    dataset: Dataset, development: Indices, folds: tuple[Fold, ...], kind: str, settings: ValidationSettings
+) -> list[str]:
+    found = []
+    if dataset.groups is not None:
+        count = len(np.unique(dataset.groups[development]))
+        flattery = "Its scores may be far above those on a new group, and may rank models wrongly."
+        if kind == "blocks" and settings.split == "auto":
+            found.append(
+                f"Validation is weak: the {count} groups outside the test set are too few to cover the classes, "
+                f"so it uses contiguous blocks of the groups that it trains on. {flattery}"
+            )
+        elif kind != "groups":
+            found.append(f"Validation is weak: 'split: {kind}' puts groups on both of its sides. {flattery}")
+        elif count < FEW_GROUPS:
+            found.append(f"Validation rests on only {count} groups, so its ranking is uncertain.")
+    if (scored := sum(len(fold.validation) for fold in folds)) < FEW_SAMPLES:
+        found.append(f"Validation has only {scored} samples, so it cannot tell close models apart.")
+    counts = np.bincount(dataset.y[development])
+    if rare := _named(dataset, counts < FEW_IN_CLASS):
+        found.append(f"Fewer than {FEW_IN_CLASS} samples are left to learn and validate {rare}.")
+    return found
+
+
+def _test_warnings(dataset: Dataset, test: Indices, fraction: float) -> list[str]:
+    found = []
+    share = len(test) / len(dataset)
+    if dataset.given_test is None and abs(share - fraction) > 0.1:
+        reason = "holds every class" if dataset.groups is None else "takes whole groups"
+        found.append(f"The test set has {share:.0%} of the samples, not {fraction:.0%}, because it {reason}.")
+    if len(test) < FEW_SAMPLES:
+        found.append(f"The test set has only {len(test)} samples, so its scores are rough.")
+    if dataset.groups is not None and (count := len(np.unique(dataset.groups[test]))) < FEW_GROUPS:
+        found.append(
+            f"The test set has only {count} group{'s' * (count > 1)}, so another group may score very differently."
+        )
+    if absent := _named(dataset, np.bincount(dataset.y[test], minlength=len(dataset.classes)) == 0):
+        found.append(f"The test set has no sample of {absent}.")
+    return found
+
+
+def _named(dataset: Dataset, chosen: NDArray[np.bool_]) -> str:
+    names = [f"'{dataset.classes[index]}'" for index in np.flatnonzero(chosen)]
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
