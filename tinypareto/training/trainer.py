@@ -1,0 +1,137 @@
+"""Training one network, from initial weights to what the int8 exporter needs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tensorflow as tf
+from scipy.special import softmax
+
+from tinypareto.network.architecture import Architecture
+from tinypareto.network.layers import Softmax
+from tinypareto.network.pruning import narrow
+from tinypareto.network.trained import TrainedNetwork
+from tinypareto.training import pruning
+from tinypareto.training.calibration import Range, choose_ranges
+from tinypareto.training.checkpoint import Checkpoint
+from tinypareto.training.forward import Forward
+from tinypareto.training.parameters import Floats, Layout, fold, initial, rates, without_batch_norm
+from tinypareto.training.recipe import QAT_SHARE, Compression, Recipe
+from tinypareto.training.step import DivergedError, Loss, Progress, Stepper
+
+if TYPE_CHECKING:
+    from tinypareto.training.qat import FakeQuantization
+
+__all__ = ["DivergedError", "Examples", "Loss", "Trainer"]
+
+CURVE_POINTS = 20
+CALIBRATION_SAMPLES = 256
+INFERENCE_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Examples:
+    x: Floats  # (n, *input_shape)
+    targets: Floats  # (n, k)
+    weights: Floats  # (n,); only their ratios matter
+
+
+class Trainer:
+    """Traces its step once, then serves any number of folds. `architecture` is the one before pruning."""
+
+    def __init__(
+        self, architecture: Architecture, recipe: Recipe, compression: Compression, loss: Loss
+    ) -> None:
+        self._recipe, self._compression, self._loss = recipe, compression, loss
+        self._wide = Layout(architecture)
+        self._narrow = Layout(narrow(architecture, compression.channel_pruning))
+        self._folded = Layout(without_batch_norm(self._narrow.architecture))
+        self._wide_stepper, self._stepper = (
+            Stepper(layout, recipe, loss, partial(Forward, layout.architecture))
+            for layout in (self._wide, self._narrow)
+        )
+
+    def fit(self, examples: Examples, steps: int, seed: int) -> Checkpoint:
+        """The whole schedule, pruning included. Raises `DivergedError` when the loss is not finite."""
+        data = self._stepper.load(examples.x, examples.targets, examples.weights)
+        peak = self._recipe.learning_rate
+        progress = Progress.start(initial(self._wide, np.random.default_rng([seed, 0])), steps, seed)
+        if self._narrow.architecture != self._wide.architecture:
+            self._wide_stepper.advance(
+                progress, data, peak * rates(self._wide), int(pruning.CHANNELS_AT * steps)
+            )
+            parameters, _, square = progress.state
+            # With Adam's squared gradient as the curvature, this is the loss that zeroing a parameter adds.
+            saliency = parameters**2 * square
+            progress.state = progress.state[:, pruning.surviving(self._wide, self._narrow, saliency)]
+            progress.batch_moments.clear()
+        live_rates = peak * rates(self._narrow)
+        for step, share in pruning.sparsity_schedule(self._compression.magnitude_pruning, steps).items():
+            self._stepper.advance(progress, data, live_rates, step)
+            mask = pruning.magnitude_mask(self._narrow, progress.state[0], share)
+            progress.state[0] *= mask
+            live_rates *= mask
+        self._stepper.advance(progress, data, live_rates, steps)
+        stretches = np.array_split(progress.losses, min(CURVE_POINTS, steps))
+        curve = tuple(float(stretch.mean()) for stretch in stretches)
+        return Checkpoint(fold(self._narrow, progress.state[0], progress.moments()), curve)
+
+    def predict(self, checkpoint: Checkpoint, x: Floats) -> Floats:
+        """The float network's outputs, after any final softmax."""
+        architecture = self._folded.architecture
+        parts = [values[architecture.last] for values in self._infer(checkpoint, x)]
+        outputs = np.concatenate([np.empty((0, *architecture.output_shape), np.float32), *parts])
+        return softmax(outputs, axis=-1) if isinstance(architecture.nodes[-1].layer, Softmax) else outputs
+
+    def calibrate(self, checkpoint: Checkpoint, x: Floats) -> TrainedNetwork:
+        """Post-training quantization's ranges, from training inputs `x`."""
+        sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
+        batches = list(self._infer(checkpoint, sample))
+        values = {index: np.concatenate([batch[index] for batch in batches]) for index in batches[0]}
+        return self._trained(checkpoint.parameters, choose_ranges(self._folded.architecture, values))
+
+    def tune_quantized(
+        self, checkpoint: Checkpoint, examples: Examples, steps: int, seed: int
+    ) -> TrainedNetwork:
+        """A short quantization-aware fine-tune. `steps` is the length of the float training."""
+        from tinypareto.training.qat import tuning_rates
+
+        quantization, stepper = self._quantized
+        ranges = self.calibrate(checkpoint, examples.x).ranges
+        quantization.set_ranges(ranges)
+        peak = tuning_rates(self._folded, checkpoint.parameters)
+        if self._compression.magnitude_pruning:
+            peak *= checkpoint.parameters != 0
+        progress = Progress.start(checkpoint.parameters, ceil(QAT_SHARE * steps), seed)
+        data = stepper.load(examples.x, examples.targets, examples.weights)
+        stepper.advance(progress, data, peak, progress.steps)
+        return self._trained(progress.state[0], ranges)
+
+    @cached_property
+    def _quantized(self) -> tuple["FakeQuantization", Stepper]:
+        from tinypareto.training.qat import FakeQuantization
+
+        quantization = FakeQuantization(self._folded)
+        return quantization, Stepper(self._folded, self._recipe, self._loss, quantization.forward)
+
+    def _infer(self, checkpoint: Checkpoint, x: Floats) -> Iterator[dict[int, tf.Tensor]]:
+        """Every node's values, a batch at a time. It runs eagerly: a trace would cost more than it saves."""
+        arrays = {
+            slot: tf.constant(array) for slot, array in self._folded.split(checkpoint.parameters).items()
+        }
+        for at in range(0, len(x), INFERENCE_BATCH):
+            forward = Forward(self._folded.architecture, arrays)
+            forward.run(tf.constant(x[at : at + INFERENCE_BATCH]))
+            yield forward.values
+
+    def _trained(self, parameters: Floats, ranges: Mapping[int, Range]) -> TrainedNetwork:
+        arrays, architecture = self._folded.split(parameters.copy()), self._narrow.architecture
+        kernels = {index: arrays[index, "kernel"] for index in self._folded.weighted}
+        biases = {
+            index: arrays.get((index, "bias"), np.zeros(architecture.nodes[index].shape[-1], np.float32))
+            for index in kernels
+        }
+        return TrainedNetwork(architecture, kernels, biases, ranges)
