@@ -1,0 +1,102 @@
+"""Device profiles: the built-in ones and a user's own."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tinypareto.errors import UserError, suggest
+from tinypareto.settings.base import Settings
+from tinypareto.settings.document import Document
+from tinypareto.settings.units import Bytes, show_bytes
+
+_BUILTIN = Path(__file__).parent / "devices"
+
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+VectorKernel = Literal["conv", "pointwise", "depthwise", "dense", "max_pool", "average_pool", "add", "mul"]
+
+
+class Device(Settings):
+    name: Annotated[str, Field(pattern=r"^\w[\w .+-]{0,63}$")]
+    description: str = ""
+    idf_target: Annotated[str, Field(pattern=r"^[a-z][a-z0-9]{0,31}$")]
+    mhz: Annotated[int, Field(gt=0, le=100_000)]
+    ram: Bytes  # the limit of an experiment that sets none
+    flash: Bytes
+    max_ram: Bytes
+    max_flash: Bytes
+    max_ram_reason: str = "its profile says so"
+    max_flash_reason: str = "its profile says so"
+    # Clock cycles for each rv32 instruction of the operator model, in ESP-NN's kernels and in TFLite Micro's.
+    cycles_per_instruction: Positive
+    reference_cycles_per_instruction: Positive
+    speedups: dict[VectorKernel, Positive] = Field(default_factory=dict)  # of vector code over portable C
+    cycles_per_flop: Positive
+
+    @property
+    def kernels(self) -> Literal["generic", "esp32s3"]:
+        """ESP-NN picks its kernels by the build's target."""
+        return "esp32s3" if self.idf_target == "esp32s3" else "generic"
+
+    @model_validator(mode="after")
+    def _keep_within_the_chip(self) -> Self:
+        for name, default, most in (("ram", self.ram, self.max_ram), ("flash", self.flash, self.max_flash)):
+            if default > most:
+                raise ValueError(
+                    f"{name} is {show_bytes(default)}, above max_{name} of {show_bytes(most)}. "
+                    f"Lower it, or raise max_{name} if the board has more."
+                )
+        if self.idf_target == "esp32p4":
+            raise ValueError("the esp32p4 has kernels of its own, whose working memory is not modelled.")
+        return self
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def builtin_devices() -> list[Device]:
+    return [Device.parse(_builtin(name)) for name in _builtin_names()]
+
+
+def load_device(name_or_path: str, folder: Path) -> Device:
+    """A built-in device, or the profile in a file whose path is relative to `folder`."""
+    if name_or_path.lower() in _builtin_names():
+        return Device.parse(_builtin(name_or_path.lower()))
+    path = folder / name_or_path
+    if path.suffix not in (".yaml", ".yml"):
+        raise UserError(
+            f"unknown device '{name_or_path}'. {suggest(name_or_path, _builtin_names())} "
+            "For another board, give the path of a .yaml profile.",
+            ("device",),
+        )
+    try:
+        document = Document.read(path)
+        with document.blame():
+            return _own_device(document.values, path)
+    except UserError as error:
+        raise UserError(str(error), ("device",)) from None
+
+
+def _own_device(values: dict[str, Any], path: Path) -> Device:
+    own = dict(values)
+    inherited: dict[str, Any] = {}
+    if (base := own.pop("base", None)) is not None:
+        if base not in _builtin_names():
+            raise UserError(f"unknown device '{base}'. {suggest(base, _builtin_names())}", ("base",))
+        # The base's words would be untrue of a board that changes what they speak of.
+        stale = {"description", *(f"{key}_reason" for key in own)}
+        inherited = {key: value for key, value in _builtin(base).items() if key not in stale}
+    try:
+        return Device.parse(inherited | {"name": path.stem} | own)
+    except UserError as error:
+        if not error.key:
+            raise UserError(f"{path}: {error}") from None
+        raise
+
+
+def _builtin_names() -> list[str]:
+    return sorted(path.stem for path in _BUILTIN.glob("*.yaml"))
+
+
+def _builtin(name: str) -> dict[str, Any]:
+    return Document.read(_BUILTIN / f"{name}.yaml").values

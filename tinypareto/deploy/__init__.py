@@ -1,0 +1,1 @@
+"""From a trained network to verified files for a device."""
