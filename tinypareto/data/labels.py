@@ -70,7 +70,7 @@ def find_classes(labels: NDArray[np.str_], selection: Mapping[str, str] | None) 
     classes = tuple(in_order(np.unique(labels).tolist()))
     if len(classes) == 1:
         raise UserError(
-            f"Every sample to train on has the label '{classes[0]}'. A classifier needs at least two classes.",
+            f"Every sample to train on has the label '{classes[0]}'. It takes two classes or more.",
             ("data", "y"),
         )
     if len(classes) > MAX_CLASSES:

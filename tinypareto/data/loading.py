@@ -49,6 +49,7 @@ def load_dataset(settings: DataSettings) -> Dataset:
         simulated=settings.simulate is not None,
         rate=settings.rate or (cabin.RADAR.rate if settings.simulate else None),
         given_test=given_test,
+        unused_groups=source.unused_groups,
     )
 
 
@@ -56,9 +57,10 @@ def load_samples(
     path: Path, settings: DataSettings, spec: SampleSpec, classes: tuple[str, ...], labelled: bool
 ) -> Samples:
     """New raw data for a model that was trained as `settings` say. Unselected labels are left out."""
-    if settings.test and settings.test.path and _same(path, settings.test.path):
-        settings = _renamed(settings, settings.test)
-    source = _read_more(path, settings.model_copy(update={"group": None}), spec, labelled)
+    own = _renamed(settings, settings.test) if settings.test and _same(path, settings.test.path) else settings
+    if labelled:
+        _refuse_training_labels(path, own.y, settings)
+    source = _read_more(path, own.model_copy(update={"group": None}), spec, labelled)
     refuse_non_finite(source)
     y = None if source.labels is None else class_indices(source.labels, settings.selection, classes)
     return Samples(source.x, source.names, y)
@@ -90,6 +92,7 @@ def _read_test_path(path: Path, test: SealedTestSettings, settings: DataSettings
     try:
         if _same(path, settings.path) and (own.x == settings.x or not arrays.is_archive(path)):
             raise UserError(f"{path} is the training data too. Give other data, or a 'fraction'.")
+        _refuse_training_labels(path, own.y, settings)
         if settings.simulate:
             own = own.model_copy(update={"group": own.group or "session"})
         if path.is_dir():
@@ -145,6 +148,19 @@ def _require(path: Path, suffixes: tuple[str, ...]) -> None:
     if not path.is_dir() and not (path.is_file() and path.suffix.lower() in suffixes):
         raise UserError(
             f"Cannot read {path}. Give a folder, or a file ending in {', '.join(suffixes)}.", PATH_KEY
+        )
+
+
+def _refuse_training_labels(path: Path, y: str, settings: DataSettings) -> None:
+    """Two .npy files in one folder would both find the same labels beside them."""
+    trained = settings.path
+    if trained is None or _same(path, trained) or {path.suffix.lower(), trained.suffix.lower()} != {".npy"}:
+        return
+    if _same(labels := arrays.file_beside(path, y), arrays.file_beside(trained, settings.y)):
+        raise UserError(
+            f"{labels} holds the labels of {trained.name}, not of {path.name}. Move {path.name} to a folder "
+            f"with its own {labels.name}; or name a test set's labels with 'test: {{path: ..., y: ...}}'.",
+            ("data", "y"),
         )
 
 

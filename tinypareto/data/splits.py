@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.holdout import MIN_PER_CLASS, Indices, hold_out_groups, hold_out_samples
 from tinypareto.data.settings import DataSettings, ValidationSettings
+from tinypareto.data.weaknesses import sealed_test_warnings, validation_warnings
 from tinypareto.errors import UserError
 
 TEST_FRACTION = 0.2
 HOLDOUT_FRACTION = 0.15
 SMALL, LARGE = 200, 5000  # development samples: 5 folds below the first, one holdout from the second
 MANY_GROUPS = 30  # a holdout of fewer would rest on a handful of groups
-FEW_SAMPLES, FEW_GROUPS, FEW_IN_CLASS = 100, 5, 10
 GROUP_ATTEMPTS = 10
 
 Masks = list[NDArray[np.bool_]]  # the validation part of each fold
@@ -59,8 +59,8 @@ def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSett
         refit=bool(len(folds) > 1 or share > 0.2 or len(development) < LARGE),
         method=f"{len(folds)} folds of {unit}" if len(folds) > 1 else f"a {share:.0%} holdout of {unit}",
         warnings=(
-            *_validation_warnings(dataset, development, folds, kind, validation),
-            *_test_warnings(dataset, test, fraction),
+            *validation_warnings(dataset, development, int(np.sum(masks)), kind, validation.split),
+            *sealed_test_warnings(dataset, test, fraction),
         ),
     )
 
@@ -71,8 +71,8 @@ def _draw_test(dataset: Dataset, fraction: float, rng: np.random.Generator) -> N
         return hold_out_samples(dataset.y, fraction, rng.permutation(len(dataset)), MIN_PER_CLASS)
     if (mask := hold_out_groups(dataset.y, dataset.groups, fraction, rng, MIN_PER_CLASS)) is None:
         raise UserError(
-            f"None of the {len(set(dataset.groups))} groups can be the test set without taking a class out of "
-            "the training data. Record each class in at least two groups, or give 'test: {path: ...}'.",
+            f"None of the {len(set(dataset.groups))} groups can be the test set and leave every class to "
+            "train on. Record each class in at least two groups, or give 'test: {path: ...}'.",
             ("data", "group"),
         )
     return mask
@@ -82,8 +82,8 @@ def _refuse_rare_classes(dataset: Dataset, rows: Indices, least: int, where: str
     counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
     if counts.min() < least:
         raise UserError(
-            f"The class '{dataset.classes[counts.argmin()]}' is too rare to split: it has {counts.min()} of the "
-            f"{least} samples that it needs{where}. Add samples, or drop or merge it with 'classes'.",
+            f"The class '{dataset.classes[counts.argmin()]}' is too rare to split: it has {counts.min()} "
+            f"of the {least} samples that it needs{where}. Add samples, or drop or merge it with 'classes'.",
             ("data", "classes"),
         )
 
@@ -116,7 +116,7 @@ def _validation_masks(
         return "groups", masks
     if settings.split == "groups":
         raise UserError(
-            f"The {count} groups outside the test set are too few for every training fold to hold every class. "
+            f"The {count} groups outside the test set are too few to cover the classes in every fold. "
             "Use 'split: blocks', or record each class in more groups.",
             ("validation", "split"),
         )
@@ -156,49 +156,3 @@ def _stratified_masks(y: Indices, groups: NDArray[np.str_] | None, folds: int, s
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         parts = list(splitter(folds, shuffle=seed is not None, random_state=seed).split(y, y, groups))
     return [np.isin(np.arange(len(y)), held) for _, held in parts]
-
-
-def _validation_warnings(
-    dataset: Dataset, development: Indices, folds: tuple[Fold, ...], kind: str, settings: ValidationSettings
-) -> list[str]:
-    found = []
-    if dataset.groups is not None:
-        count = len(np.unique(dataset.groups[development]))
-        flattery = "Its scores may be far above those on a new group, and may rank models wrongly."
-        if kind == "blocks" and settings.split == "auto":
-            found.append(
-                f"Validation is weak: the {count} groups outside the test set are too few to cover the classes, "
-                f"so it uses contiguous blocks of the groups that it trains on. {flattery}"
-            )
-        elif kind != "groups":
-            found.append(f"Validation is weak: 'split: {kind}' puts groups on both of its sides. {flattery}")
-        elif count < FEW_GROUPS:
-            found.append(f"Validation rests on only {count} groups, so its ranking is uncertain.")
-    if (scored := sum(len(fold.validation) for fold in folds)) < FEW_SAMPLES:
-        found.append(f"Validation has only {scored} samples, so it cannot tell close models apart.")
-    counts = np.bincount(dataset.y[development])
-    if rare := _named(dataset, counts < FEW_IN_CLASS):
-        found.append(f"Fewer than {FEW_IN_CLASS} samples are left to learn and validate {rare}.")
-    return found
-
-
-def _test_warnings(dataset: Dataset, test: Indices, fraction: float) -> list[str]:
-    found = []
-    share = len(test) / len(dataset)
-    if dataset.given_test is None and abs(share - fraction) > 0.1:
-        reason = "holds every class" if dataset.groups is None else "takes whole groups"
-        found.append(f"The test set has {share:.0%} of the samples, not {fraction:.0%}, because it {reason}.")
-    if len(test) < FEW_SAMPLES:
-        found.append(f"The test set has only {len(test)} samples, so its scores are rough.")
-    if dataset.groups is not None and (count := len(np.unique(dataset.groups[test]))) < FEW_GROUPS:
-        found.append(
-            f"The test set has only {count} group{'s' * (count > 1)}, so another group may score very differently."
-        )
-    if absent := _named(dataset, np.bincount(dataset.y[test], minlength=len(dataset.classes)) == 0):
-        found.append(f"The test set has no sample of {absent}.")
-    return found
-
-
-def _named(dataset: Dataset, chosen: NDArray[np.bool_]) -> str:
-    names = [f"'{dataset.classes[index]}'" for index in np.flatnonzero(chosen)]
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -39,15 +39,18 @@ class Grid:
 
 
 def name_axes(spec: SampleSpec, expects_iq: bool, expects_time: bool) -> SampleSpec:
-    """The spec with its axes named, by the user or else from its shape."""
+    """The spec with its axes named, by the user or else from its shape.
+
+    What the steps expect changes the names, but never the order in which the device takes the values.
+    """
     if spec.axes is not None:
         return spec
     pairs = expects_iq and not spec.complex and len(spec.shape) > 1 and spec.shape[-1] == 2
     shape = spec.shape[:-1] if pairs else spec.shape
     plane = ("time", "range") if expects_time else ("height", "width")
     if len(shape) == 1:
-        axes: tuple[str, ...] = ("time",) if expects_time else ("feature",)
-    elif len(shape) == 3 and shape[0] <= 4 < shape[2]:
+        axes: tuple[str, ...] = ("time",) if pairs else ("feature",)
+    elif len(spec.shape) == 3 and spec.shape[0] <= 4 < spec.shape[2]:
         axes = ("channel", *plane)
     else:
         axes = (*plane, *["channel"] * (len(shape) - 2))
@@ -55,7 +58,7 @@ def name_axes(spec: SampleSpec, expects_iq: bool, expects_time: bool) -> SampleS
     if "range" in axes and shape[axes.index("range")] > shape[axes.index("time")]:
         raise UserError(
             f"A sample has the shape {spec.shape}, which leaves in doubt which axis is time. Name the axes "
-            f"under 'data': 'axes: [sample, {', '.join(axes)}]', or with time and range exchanged.",
+            f"under 'data' in the order of the array, for example 'axes: [sample, {', '.join(axes)}]'.",
             ("data", "preprocess"),
         )
     return spec.model_copy(update={"axes": axes})
@@ -83,6 +86,13 @@ def arrange(spec: SampleSpec, x: NDArray[Any]) -> NDArray[Any]:
     if spec.complex:
         x = np.ascontiguousarray(x).view(x.real.dtype)
     return x.reshape(len(x), *raw_grid(spec).shape)
+
+
+def row_axes(spec: SampleSpec) -> list[tuple[str, int]]:
+    """The name and length of each axis within a row, outermost first."""
+    plane, others = _axis_order(spec)
+    axes = list(zip(spec.axes or (), spec.shape, strict=True))
+    return [axes[axis] for axis in plane[1:] + others] + [("iq", 2)] * spec.complex
 
 
 def _axis_order(spec: SampleSpec) -> tuple[list[int], list[int]]:

@@ -26,4 +26,4 @@ class Magnitude(Step):
         return self.output(grid).size * (3 + LIBM_FLOPS)
 
     def buffers(self, grid: Grid) -> list[Buffer]:
-        return [Buffer("in_phase", 1)]
+        return [Buffer("in_phase", None)]

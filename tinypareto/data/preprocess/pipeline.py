@@ -13,8 +13,12 @@ from tinypareto.data.preprocess import STEPS
 from tinypareto.data.preprocess.chunks import chunks
 from tinypareto.data.preprocess.grid import Grid, arrange, name_axes, raw_grid
 from tinypareto.data.preprocess.step import Batch, Buffer, Step, Tables
+from tinypareto.errors import UserError
+from tinypareto.settings.units import show_bytes
 
 QUANTIZE_FLOPS = 5
+MAX_VALUES = 2**24  # of one sample after any step
+MAX_PREPARED_BYTES = 8 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Pipeline:
                 raise step.refusal("it is listed twice. List each step once.")
             if step.expects_time and "time" not in (self.named_spec.axes or ()):
                 raise step.refusal("the samples have no 'time' axis. Name it in 'axes', or remove the step.")
-            grids.append(step.output(grids[-1]))
+            grids.append(result := step.output(grids[-1]))
+            if result.size > MAX_VALUES:
+                raise step.refusal(f"{result.shape} is past the limit of {MAX_VALUES:,} values. Keep less.")
         return tuple(grids)
 
     @property
@@ -51,7 +57,7 @@ class Pipeline:
     @property
     def buffers(self) -> list[Buffer]:
         """All that the C twin keeps in RAM, each named after its step."""
-        counter = [Buffer("pushes", 1, "uint32")] if self.grids[0].rows > 1 else []
+        counter = [Buffer("pushes", None, "int32")] if self.grids[0].rows > 1 else []
         return counter + [
             buffer._replace(name=f"{step.name}_{buffer.name}")
             for step, grid in zip(self.steps, self.grids, strict=False)
@@ -75,6 +81,12 @@ class Pipeline:
 
     def prepare(self, x: NDArray[Any]) -> Batch:
         """Raw samples through the leading steps. No sample affects another, so any split may share this."""
+        if (size := 4 * len(x) * self.grids[self.leading].size) > MAX_PREPARED_BYTES:
+            raise UserError(
+                f"The preprocessed samples would take {show_bytes(size)}, past the limit of "
+                f"{MAX_PREPARED_BYTES // 1024**3} GB. Crop or resize them, or use fewer.",
+                ("data", "preprocess"),
+            )
         return self.run(arrange(self.named_spec, x), 0, [{}] * self.leading)
 
     def fit(self, prepared: Batch) -> "FittedPipeline":

@@ -55,7 +55,7 @@ class RangeDoppler(Step):
             )
         if (bins := self.doppler_bins or points) > points:
             raise self.refusal(
-                f"'doppler_bins: {bins}' is more than the {points} that the FFT gives. Lower it, or raise 'fft'."
+                f"'doppler_bins: {bins}' is more than the FFT's {points}. Lower it, or raise 'fft'."
             )
         return Grid(grid.columns - self.skip_range_bins, bins, grid.signals)
 
@@ -76,9 +76,12 @@ class RangeDoppler(Step):
         scans, sums = (sum(buffer.bytes for buffer in way) for way in self._ways(grid))
         return scans <= sums
 
+    def held_type(self, grid: Grid) -> str:
+        return grid.dtype if np.dtype(grid.dtype).itemsize < 4 else "float32"
+
     def buffers(self, grid: Grid) -> list[Buffer]:
         scans, sums = self._ways(grid)
-        return [*(scans if self.keeps_scans(grid) else sums), Buffer("energy", 1)]
+        return [*(scans if self.keeps_scans(grid) else sums), Buffer("energy", None)]
 
     def tables(self, grid: Grid) -> Tables:
         points, window = self.points(grid), np.hanning(grid.rows)
@@ -104,7 +107,7 @@ class RangeDoppler(Step):
 
     def _ways(self, grid: Grid) -> tuple[list[Buffer], list[Buffer]]:
         mapped = self.output(grid)
-        scan = mapped.rows * grid.channels
-        scans = [Buffer("scans", grid.rows * scan, grid.dtype), Buffer("spectrum", 2 * self.points(grid))]
-        sums = [Buffer("sums", 2 * mapped.size), Buffer("first", scan, grid.dtype)]
+        scan, held = mapped.rows * grid.channels, self.held_type(grid)
+        scans = [Buffer("scans", grid.rows * scan, held), Buffer("spectrum", 2 * self.points(grid))]
+        sums = [Buffer("sums", 2 * mapped.size), Buffer("first", scan, held)]
         return scans, sums + [Buffer("drift", scan)] * self.clutter_removal

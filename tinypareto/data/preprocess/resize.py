@@ -8,7 +8,7 @@ from tinypareto.data.preprocess.grid import Grid
 from tinypareto.data.preprocess.sized import SizedStep
 from tinypareto.data.preprocess.step import Batch, Buffer, Tables
 
-MAX_VALUES = 2**23
+MAX_UNITS = 2**30  # old x new pixels along a side, which the C twin counts in int32
 
 
 class Resize(SizedStep):
@@ -21,12 +21,14 @@ class Resize(SizedStep):
         if not (height or width):
             raise self.refusal("it needs a size. Write, for example, 'resize: {height: 32, width: 32}'.")
         resized = Grid(height or grid.rows, width or grid.columns, grid.channels)
-        if resized.size > MAX_VALUES:
-            raise self.refusal(f"{resized.shape} is past the limit of {MAX_VALUES:,} values. Choose less.")
+        if max(grid.rows * resized.rows, grid.columns * resized.columns) > MAX_UNITS:
+            raise self.refusal(f"a side's old length times its new one is past {MAX_UNITS:,}. Choose less.")
         return resized
 
     def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
         resized = self.output(grid)
+        if resized.rows > grid.rows:  # growing comes last, to keep what lies between small
+            return _resample(_resample(x, 2, resized.columns), 1, resized.rows)
         return _resample(_resample(x, 1, resized.rows), 2, resized.columns)
 
     def flops(self, grid: Grid) -> int:

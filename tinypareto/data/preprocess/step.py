@@ -21,13 +21,17 @@ class Buffer(NamedTuple):
     """An array in the device's RAM, zero at the start of a window."""
 
     name: str
-    length: int
+    length: int | None  # None for a single value
     dtype: str = "float32"
 
     @property
     def bytes(self) -> int:
         """Rounded up to whole words, so that a struct of buffers has no padding on any compiler."""
-        return -(-self.length * np.dtype(self.dtype).itemsize // 4) * 4
+        return -(-(self.length or 1) * np.dtype(self.dtype).itemsize // 4) * 4
+
+    @property
+    def padded_length(self) -> int:
+        return self.bytes // np.dtype(self.dtype).itemsize
 
 
 class Step(Settings):
@@ -72,6 +76,6 @@ class Step(Settings):
     def require_plane(self, grid: Grid) -> None:
         if grid.vector:
             raise self.refusal(
-                f"a sample is a vector of {grid.channels} features, with no rows or columns. Remove the step; "
+                f"a sample is a vector of {grid.channels} features, without rows. Remove the step; "
                 "or, for a signal, set 'axes: [sample, time]'."
             )

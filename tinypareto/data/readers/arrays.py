@@ -1,5 +1,6 @@
 """NumPy's .npz and .npy files."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from tinypareto.data.readers.source import PATH_KEY, Source, refuse_bytes, refus
 from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
 
+GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?ids?)?", re.IGNORECASE)
+
 
 def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, labelled: bool) -> Source:
     """The arrays that `settings` names. Where `spec` is known, the file may hold one bare sample."""
@@ -30,7 +33,9 @@ def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, lab
         values = _read_column(path, settings.group, "group")
         groups = column_text(values, len(x), f"'{settings.group}'", ("data", "group"))
     names = np.array([str(index) for index in range(len(x))])
-    return Source(x, names, labels, groups, sample_axes(settings.axes))
+    others = member_names(path) if is_archive(path) and groups is None else []
+    unused = (name for name in others if name != settings.y and GROUP_NAME.fullmatch(name))
+    return Source(x, names, labels, groups, sample_axes(settings.axes), next(unused, None))
 
 
 def is_archive(path: Path) -> bool:

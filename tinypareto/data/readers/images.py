@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +29,11 @@ def read_images(files: Sequence[Path], color: str | None, spec: SampleSpec | Non
                 PATH_KEY,
             )
         shape, deep = spec.shape, spec.dtype != "uint8"
+        images: Iterable[Image.Image] = map(_decode, files)
     else:
-        sizes, modes = zip(*map(_header, files), strict=True)
-        width, height = Counter(sizes).most_common(1)[0][0]
+        images = list(_decode_within_limits(files))
+        modes = {image.mode for image in images}
+        width, height = Counter(image.size for image in images).most_common(1)[0][0]
         deep = DEEP in modes
         grey = deep or color == "grey" or (color is None and "RGB" not in modes)
         shape = (height, width, 1 if grey else 3)
@@ -39,8 +41,7 @@ def read_images(files: Sequence[Path], color: str | None, spec: SampleSpec | Non
     dtype = np.dtype(np.float32 if deep else np.uint8)
     refuse_bytes(len(files) * int(np.prod(shape)) * dtype.itemsize, f"A set of {len(files):,} {shape} images")
     x = np.empty((len(files), *shape), dtype)
-    for sample, file in zip(x, files, strict=True):
-        image = _decode(file)
+    for sample, file, image in zip(x, files, images, strict=True):
         if (image.mode == DEEP) != deep:
             raise UserError(
                 f"{file} has {'8' if deep else 'more than 8'} bits a value, unlike the "
@@ -58,9 +59,12 @@ def _mode(image: Image.Image) -> str:
     return "L" if image.mode in ("1", "L", "LA") else "RGB"
 
 
-def _header(file: Path) -> tuple[tuple[int, int], str]:
-    image = _decode(file)
-    return image.size, image.mode
+def _decode_within_limits(files: Sequence[Path]) -> Iterator[Image.Image]:
+    size = 0
+    for image in map(_decode, files):
+        size += image.width * image.height * len(image.getbands())
+        refuse_bytes(size, f"A set of {len(files):,} images")
+        yield image
 
 
 def _decode(file: Path) -> Image.Image:

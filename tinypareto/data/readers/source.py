@@ -24,6 +24,7 @@ class Source:
     labels: NDArray[np.str_] | None = None
     groups: NDArray[np.str_] | None = None
     axes: tuple[str, ...] | None = None  # of one sample
+    unused_groups: str | None = None  # an array that is named like groups, where the settings name none
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
         if keep.all():
@@ -41,7 +42,7 @@ class Source:
 def refuse_bytes(size: int, what: object) -> None:
     if size > MAX_BYTES:
         raise UserError(
-            f"{what} takes {show_bytes(size)} or more, past the limit of {MAX_BYTES // 1024**3} GB in memory. "
+            f"{what} takes {show_bytes(size)} or more, past the limit of {MAX_BYTES // 1024**3} GB. "
             "Use fewer or smaller samples.",
             PATH_KEY,
         )
@@ -64,7 +65,7 @@ def refuse_non_finite(source: Source) -> None:
     largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
     if (bad := source.names[~(largest <= np.finfo(np.float32).max)]).size:
         raise UserError(
-            f"{len(bad)} of {len(rows)} samples hold NaN or an infinite value, the first being sample {bad[0]}. "
+            f"{len(bad)} of {len(rows)} samples hold NaN or an infinite value, first in sample {bad[0]}. "
             "Fill those values or remove the samples.",
             ("data", "x"),
         )
@@ -85,7 +86,7 @@ def conform(x: NDArray[Any], spec: SampleSpec, what: object) -> NDArray[Any]:
         whole = x.astype(spec.dtype)
     if not np.array_equal(whole, x):
         raise UserError(
-            f"{what} holds {found.dtype} values that do not fit {spec.dtype}, the type of the training samples. "
+            f"{what} holds {found.dtype} values that do not fit {spec.dtype}, as training samples do. "
             "Give raw values, on the same scale.",
             PATH_KEY,
         )
