@@ -15,6 +15,15 @@ from tinypareto.network.opgraph import WEIGHTED, Operator, OpGraph, Tensor
 ALIGNMENT = 16
 _SPARE_REQUESTS = 12  # the head keeps room for this many more scratch requests
 _PLANNER_BYTES = 40  # a buffer
+# How many tensors, counting from the output and then along the inputs, a kernel unpacks a second time.
+_UNPACKED_TWICE = {
+    "CONV_2D": 3,
+    "DEPTHWISE_CONV_2D": 3,
+    "CONCATENATION": 1,
+    "MEAN": 3,
+    "REDUCE_MAX": 3,
+    "TANH": 1,
+}
 
 
 class Arena:
@@ -49,9 +58,10 @@ class Arena:
         graph = self._graph
         sizes = [build.operators[operator.kind] for operator in graph.operators]
         tail = build.start + build.eval_tensor * len(graph.tensors) + build.node * len(graph.operators)
-        for options, _ in sizes:
-            tail = align(tail + options, 4)
-        for _, state in sizes:
+        for options, _, alignment in sizes:
+            if options:
+                tail = align(tail + options, alignment)
+        for _, state, _ in sizes:
             if state:
                 tail = align(tail + state, ALIGNMENT)
         peak = requests = 0
@@ -82,10 +92,9 @@ def _multiplier_bytes(graph: OpGraph, operator: Operator) -> int:
 
 
 def _preparing_bytes(graph: OpGraph, operator: Operator, build: Build) -> int:
-    """A kernel unpacks each of its tensors to prepare. A convolution unpacks all but its bias twice."""
+    """A kernel unpacks each of its tensors to prepare. None is freed before it is done."""
     tensors = [graph.tensors[operator.output], *graph.operands(operator)]
-    if operator.kind in ("CONV_2D", "DEPTHWISE_CONV_2D"):
-        tensors += tensors[:3]
+    tensors += tensors[: _UNPACKED_TWICE.get(operator.kind, 0)]
     return sum([_tensor_bytes(tensor, build) for tensor in tensors])
 
 

@@ -13,7 +13,6 @@ from tinypareto.settings.units import Bytes, show_bytes
 _BUILTIN = Path(__file__).parent / "devices"
 
 Positive = Annotated[float, Field(gt=0, le=1e6)]
-VectorKernel = Literal["conv", "pointwise", "depthwise", "dense", "max_pool", "average_pool", "add", "mul"]
 
 
 class Device(Settings):
@@ -30,7 +29,6 @@ class Device(Settings):
     # Clock cycles for each rv32 instruction of the operator model, in ESP-NN's kernels and in TFLite Micro's.
     cycles_per_instruction: Positive
     reference_cycles_per_instruction: Positive
-    speedups: dict[VectorKernel, Positive] = Field(default_factory=dict)  # of vector code over portable C
     cycles_per_flop: Positive
 
     @property
@@ -49,9 +47,6 @@ class Device(Settings):
         if self.idf_target == "esp32p4":
             raise ValueError("the esp32p4 has kernels of its own, whose working memory is not modelled.")
         return self
-
-    def __hash__(self) -> int:
-        return hash(self.name)
 
 
 def builtin_devices() -> list[Device]:

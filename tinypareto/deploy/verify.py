@@ -3,9 +3,11 @@
 import numpy as np
 
 from tinypareto.constraints.arena import Arena
+from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.planner import overlap
 from tinypareto.constraints.target import Target
-from tinypareto.deploy.interpreter import HAS_MICRO, Int8, run_litert, run_micro
+from tinypareto.deploy.interpreter import require_int8_ends, run_int8
+from tinypareto.deploy.runtimes import HAS_MICRO, Int8, litert, micro
 from tinypareto.errors import UserError
 from tinypareto.network.opgraph import OpGraph
 from tinypareto.network.tflite_reader import read_tflite
@@ -16,23 +18,32 @@ class VerificationError(Exception):
 
 
 def verify(model: bytes, inputs: Int8, target: Target) -> None:
-    """Without the tflite-micro wheel, the file is only inspected and run with LiteRT's reference kernels."""
+    """A few inputs are enough, and each is slow. Where the tflite-micro wheel is absent, loading goes unchecked."""
     try:
         graph = read_tflite(model)
+        require_int8_ends(graph)
     except UserError as error:
         raise VerificationError(str(error)) from None
     _inspect(graph, target)
     try:
-        expected = run_litert(graph, inputs, reference=True)
-        found = run_micro(model, graph, inputs) if HAS_MICRO else expected
+        found = {"tflite-micro": micro(model, graph)(inputs)} if HAS_MICRO else {}
+        found["The scoring kernels"] = run_int8(model, inputs, exact=True)
+        expected = litert(graph, reference=True)(inputs)
     except RuntimeError as error:
         raise VerificationError(f"The model does not run: {error}") from None
-    if not np.array_equal(found, expected):
-        steps = np.abs(found.astype(int) - expected).max()
-        raise VerificationError(f"tflite-micro and LiteRT's reference kernels differ by up to {steps} steps.")
+    for kernels, outputs in found.items():
+        if steps := np.abs(outputs.astype(int) - expected).max():
+            raise VerificationError(
+                f"{kernels} and LiteRT's reference kernels differ by up to {steps} steps."
+            )
 
 
 def _inspect(graph: OpGraph, target: Target) -> None:
+    for operator in graph.operators:
+        if graph.tensors[operator.output].dtype == "float32":
+            raise VerificationError(f"The model's {operator.kind} gives float32. Convert it wholly to int8.")
     arena = Arena(graph, target.device.kernels)
     if overlap(arena.buffers, arena.offsets(graph.file_plan)):
         raise VerificationError("The model's memory plan overlaps tensors that are in use together.")
+    if fault := known_fault(graph, target):
+        raise VerificationError(fault)

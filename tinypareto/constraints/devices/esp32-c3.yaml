@@ -5,9 +5,9 @@ mhz: 160
 ram: 110KB
 flash: 3MB
 max_ram: 256KB
-max_ram_reason: the cache, code in RAM and ESP-IDF itself take the rest of its 400 KB
+max_ram_reason: of its 400 KB, ESP-IDF links at most 313 KB of static data, and its own code and data take some of that
 max_flash: 8MB
 max_flash_reason: it maps at most 8 MB of constant data
-cycles_per_instruction: 1.162
-reference_cycles_per_instruction: 1.41
-cycles_per_flop: 100  # no FPU: each operation is a library call
+cycles_per_instruction: 1.156
+reference_cycles_per_instruction: 1.407
+cycles_per_flop: 110  # no FPU: library calls took 95 instructions an operation in a multiply-add loop

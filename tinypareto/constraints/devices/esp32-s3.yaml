@@ -4,10 +4,10 @@ idf_target: esp32s3
 mhz: 240
 ram: 200KB
 flash: 3MB
-max_ram: 300KB
-max_ram_reason: caches, code in RAM and ESP-IDF itself take the rest of its 512 KB
+max_ram: 280KB
+max_ram_reason: of its 512 KB, ESP-IDF links at most 333 KB of static data, and its own code and data take some of that
 max_flash: 32MB
 max_flash_reason: it maps at most 32 MB of code and constant data
-cycles_per_instruction: 0.221
-reference_cycles_per_instruction: 1.45
+cycles_per_instruction: 1.088
+reference_cycles_per_instruction: 1.447
 cycles_per_flop: 5  # assumed: an FPU, with loads, stores and loops around each operation
