@@ -76,22 +76,40 @@ def _read_parts(settings: DataSettings) -> tuple[Source, Source | None]:
     assert path is not None
     _require(path, (".npz", ".npy"))
     if path.is_dir():
-        _refuse_folder_groups(settings)
-        listing, held_out = folders.list_parts(path)
-        source = folders.read_listing(listing, path, settings, None)
-        if not held_out or settings.test:
-            return source, None
-        return source, folders.read_listing(held_out, path, settings, SampleSpec.of(source.x))
+        return _read_folder(path, settings)
     if settings.color:
         raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
     return arrays.read_arrays(path, settings, None, labelled=True), None
 
 
+def _read_folder(path: Path, settings: DataSettings) -> tuple[Source, Source | None]:
+    _refuse_folder_groups(settings)
+    listing, held_out = folders.list_parts(path)
+    if settings.test and settings.test.path and settings.test.path.is_dir():
+        sealed = {file.resolve() for file in folders.list_test(settings.test.path)}
+        listing = {file: label for file, label in listing.items() if file.resolve() not in sealed}
+        if not listing:
+            raise _test_is_training(settings.test.path)
+    source = folders.read_listing(listing, path, settings, None)
+    if not held_out or settings.test:
+        return source, None
+    return source, folders.read_listing(held_out, path, settings, SampleSpec.of(source.x))
+
+
+def _test_is_training(path: Path) -> UserError:
+    return UserError(
+        f"The test set in {path} is the training data too. Give another path, or, within an .npz file, name "
+        "both its 'x' and its 'y'.",
+        (*TEST_KEY, "path"),
+    )
+
+
 def _read_test_path(path: Path, test: SealedTestSettings, settings: DataSettings, spec: SampleSpec) -> Source:
     own = _renamed(settings, test)
     try:
-        if _same(path, settings.path) and (own.x == settings.x or not arrays.is_archive(path)):
-            raise UserError(f"{path} is the training data too. Give other data, or a 'fraction'.")
+        other_arrays = arrays.is_archive(path) and own.x != settings.x and own.y != settings.y
+        if path.is_file() and _same(path, settings.path) and not other_arrays:
+            raise _test_is_training(path)
         _refuse_training_labels(path, own.y, settings)
         if settings.simulate:
             own = own.model_copy(update={"group": own.group or "session"})
@@ -107,8 +125,7 @@ def _read_more(path: Path, settings: DataSettings, spec: SampleSpec, labelled: b
     """Data other than the training data, which it must resemble."""
     _require(path, (".npz", ".npy", *folders.IMAGE_SUFFIXES))
     if path.is_dir() and labelled:
-        listing, held_out = folders.list_parts(path)
-        source = folders.read_listing(held_out or listing, path, settings, spec)
+        source = folders.read_listing(folders.list_test(path), path, settings, spec)
     elif path.is_dir():
         if not (files := folders.list_files(path)):
             raise UserError(f"{path} holds no images or .npy files.", PATH_KEY)

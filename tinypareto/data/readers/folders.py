@@ -30,10 +30,18 @@ def list_parts(root: Path) -> tuple[Listing, Listing]:
     train = [folders[name] for name in TRAIN_FOLDERS if name in folders and _subfolders(folders[name])]
     if not train:  # `train` without subfolders is a class, next to `truck`
         return list_labelled(root), {}
+    data = list_labelled(train[0])
     held_out = [folders[name] for name in HELD_OUT_FOLDERS if name in folders]
-    parts = [list_labelled(folder) for folder in train + held_out if folder in train or _has_labels(folder)]
-    test = parts.pop() if len(parts) > len(train) else {}
-    return {file: label for part in parts for file, label in part.items()}, test
+    parts = [list_labelled(folder) for folder in held_out if _has_labels(folder, set(data.values()))]
+    for part in parts[:-1]:
+        data |= part
+    return data, parts[-1] if parts else {}
+
+
+def list_test(root: Path) -> Listing:
+    """The files to score: the folder's own test set, or else all."""
+    data, test = list_parts(root)
+    return test or data
 
 
 def list_labelled(folder: Path) -> Listing:
@@ -104,8 +112,8 @@ def _stack(files: list[Path], settings: DataSettings, spec: SampleSpec | None) -
     )
 
 
-def _has_labels(folder: Path) -> bool:
-    return (folder / ANNOTATIONS).is_file() or len(_subfolders(folder)) > 1
+def _has_labels(folder: Path, labels: Collection[str]) -> bool:
+    return (folder / ANNOTATIONS).is_file() or any(child.name in labels for child in _subfolders(folder))
 
 
 def _subfolders(folder: Path) -> list[Path]:

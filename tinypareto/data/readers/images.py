@@ -49,7 +49,8 @@ def read_images(files: Sequence[Path], color: str | None, spec: SampleSpec | Non
                 PATH_KEY,
             )
         image = image.convert(DEEP if deep else "RGB" if shape[2:] == (3,) else "L")
-        sample[...] = np.asarray(image.resize(shape[1::-1], Image.Resampling.BILINEAR)).reshape(shape)
+        image = image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
+        sample[...] = np.asarray(image).reshape(shape)
     return x
 
 

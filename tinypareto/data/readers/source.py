@@ -32,10 +32,12 @@ class Source:
         return replace(self, **{name: column[keep] for name, column in self._columns().items()})
 
     def followed_by(self, other: "Source") -> "Source":
-        joined = {name: np.concatenate([own, getattr(other, name)]) for name, own in self._columns().items()}
+        joined: dict[str, Any] = {
+            name: np.concatenate([own, getattr(other, name)]) for name, own in self._columns().items()
+        }
         return replace(self, **joined)
 
-    def _columns(self) -> dict[str, NDArray[Any]]:
+    def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
 
 

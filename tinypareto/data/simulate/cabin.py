@@ -13,7 +13,7 @@ from tinypareto.data.simulate.radar import Floats, Radar
 RADAR = Radar(scans=200, bins=65)
 COUNT_SHARES = (0.18, 0.35, 0.28, 0.19)  # of recordings with 0 to 3 passengers
 SEATS = np.array([1.0, 1.4, 1.8, 2.2])  # metres from the radar
-BODY_STRENGTH = 100.0
+BODY_STRENGTH = 150.0  # ADC counts at 1 m
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Radar:
         """
         phases = (4 * np.pi * self.carrier / LIGHT_SPEED * (distances[:, None] + motions)).astype(np.float32)
         envelopes = self.pulses(distances) * (strengths / distances**2)[:, None]
-        return (np.cos(phases) - 1j * np.sin(phases)).T @ envelopes.astype(np.complex64)
+        return np.matmul((np.cos(phases) - 1j * np.sin(phases)).T, envelopes, dtype=np.complex64)
 
     def digitize(
         self, signal: NDArray[np.complex64], noise: float, rng: np.random.Generator
