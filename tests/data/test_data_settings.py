@@ -49,7 +49,7 @@ def test_paths_start_at_the_experiment(tmp_path):
         ({"test": {"groups": [1]}}, "no 'group'"),
         ({"axes": ["sample", "tiem"]}, "Did you mean 'time'"),
         ({"axes": ["sample", "time", "time"]}, "listed 2 times"),
-        ({"classes": ["cat"]}, "at least two"),
+        ({"classes": "cat"}, "at least two"),
         ({"classes": {"a": [1, 2], "b": 2}}, "'2' is listed 2 times"),
         ({"classes": {"a": None, "b": 2}}, "not a label"),
     ],

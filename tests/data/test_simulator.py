@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import constants
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression
 
 from tinypareto.data.loading import load_dataset
 from tinypareto.data.preprocess import RangeDoppler, ZScore
@@ -66,7 +66,7 @@ def test_larger_networks_count_better_and_none_is_perfect():
 
     train, test = simulated(), simulated(seed=1, recordings=1000, sessions=100)
     x, unseen = examples(train, test)
-    linear = RidgeClassifier(alpha=3e4).fit(x.reshape(len(x), -1), train.y)
+    linear = LogisticRegression(C=1e-3).fit(x.reshape(len(x), -1), train.y)
     scores = [linear.score(unseen.reshape(len(unseen), -1), test.y)]
     data = Examples(x, np.eye(4, dtype=np.float32)[train.y], np.ones(len(x), np.float32))
     for family in (TyCnn(kernel=3, blocks=2, filters=4, convs_per_block=1), TyCnn(kernel=5, filters=16)):

@@ -117,6 +117,11 @@ class DataSettings(Settings):
         _refuse_repeats(axis for axis in axes if axis not in CHANNEL_AXES)
         return axes if "sample" in axes else ("sample", *axes)
 
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _list_a_lone_class(cls, classes: object) -> object:
+        return classes if classes is None or isinstance(classes, dict) else _listed(classes)
+
     @field_validator("classes")
     @classmethod
     def _check_classes(cls, classes: dict[str, tuple[str, ...]] | tuple[str, ...] | None) -> object:
