@@ -1,1 +1,21 @@
 """Hardware-aware neural architecture search for small devices."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tinypareto.errors import SearchError, UserError
+
+if TYPE_CHECKING:
+    from tinypareto.api.costing import cost, devices
+    from tinypareto.api.searching import check, run
+
+__all__ = ["SearchError", "UserError", "check", "cost", "devices", "run"]
+
+_MODULES = {"run": "searching", "check": "searching", "cost": "costing", "devices": "costing"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import a function on first use, so that a light command does not pay for a heavy one."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'tinypareto' has no attribute '{name}'")
+    return getattr(import_module(f"tinypareto.api.{_MODULES[name]}"), name)

@@ -1,4 +1,4 @@
-"""The one error that blames the user's input."""
+"""The errors that reach a user as a message, with no traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -15,6 +15,10 @@ class UserError(Exception):
     def __init__(self, message: str, key: KeyPath = ()) -> None:
         super().__init__(message)
         self.key = key
+
+
+class SearchError(Exception):
+    """The input was sound, but the search could give no model."""
 
 
 def suggest(word: object, valid: Iterable[object]) -> str:

@@ -12,7 +12,12 @@ FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Linear, 
 
 def default_space(input_shape: Shape) -> dict[str, Any]:
     if len(input_shape) == 1:
-        return {"family": "mlp", "layers": [1, 2, 3], "units": [8, 16, 32, 64, 128], "dropout": [0.0, 0.1, 0.3]}
+        return {
+            "family": "mlp",
+            "layers": [1, 2, 3],
+            "units": [8, 16, 32, 64, 128],
+            "dropout": [0.0, 0.1, 0.3],
+        }
     return {
         "family": "tycnn",
         "kernel": [3, 5],

@@ -15,7 +15,7 @@ class Family(Settings):
 
     @abstractmethod
     def build(self, input_shape: Shape, outputs: int) -> Architecture:
-        """The network up to its logits. Raises `InvalidArchitectureError` where the input does not suit it."""
+        """The network up to its logits. Raises `InvalidArchitectureError` for an unsuitable input."""
 
 
 def with_output(body: Architecture, outputs: int, dropout: float) -> Architecture:

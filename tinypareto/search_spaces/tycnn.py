@@ -33,7 +33,9 @@ class TyCnn(Family):
 
     def build(self, input_shape: Shape, outputs: int) -> Architecture:
         if len(input_shape) != 3:
-            raise InvalidArchitectureError("tycnn needs maps or images; for feature vectors use 'family: mlp'")
+            raise InvalidArchitectureError(
+                "tycnn needs maps or images; for feature vectors use 'family: mlp'"
+            )
 
         def window(size: int) -> Pair:
             # A signal is a map one column wide: its kernels and pools run along time only.
@@ -50,7 +52,9 @@ class TyCnn(Family):
                     spatial = DepthwiseConv(kernel, dilation=dilation, activation="none", bias=False)
                     network = network.then(spatial).then(Conv(filters, (1, 1), batch_norm=self.batch_norm))
                 else:
-                    network = network.then(Conv(filters, kernel, dilation=dilation, batch_norm=self.batch_norm))
+                    network = network.then(
+                        Conv(filters, kernel, dilation=dilation, batch_norm=self.batch_norm)
+                    )
             if self.pooling:
                 network = network.then(MaxPool(window(2)))
         height, width, _ = network.output_shape

@@ -1,0 +1,89 @@
+"""`cost` and `devices`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tinypareto.api.experiments import Source, open_document
+from tinypareto.constraints.device import Device, builtin_devices, load_device
+from tinypareto.constraints.limits import Limits
+from tinypareto.constraints.sheet import CostSheet, cost_sheet
+from tinypareto.constraints.target import Target
+from tinypareto.errors import UserError
+from tinypareto.network.layers import InvalidArchitectureError
+from tinypareto.network.lowering import lower
+from tinypareto.network.tflite_reader import read_tflite
+from tinypareto.settings.document import Document
+
+MAX_MODEL_BYTES = 256 * 1024**2
+
+
+def devices() -> list[Device]:
+    """The built-in device profiles."""
+    return builtin_devices()
+
+
+def cost(
+    source: Source,
+    *,
+    device: str | None = None,
+    runtime: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> CostSheet:
+    """The costs of an int8 .tflite file, or of an experiment whose knobs are all fixed."""
+    if isinstance(source, Mapping) or Path(source).suffix.lower() in (".yaml", ".yml"):
+        given = {
+            "device": device and load_device(device, Path.cwd()).model_dump(mode="json"),
+            "runtime": runtime,
+        }
+        document = open_document(
+            source, {**(overrides or {}), **{key: value for key, value in given.items() if value}}
+        )
+        with document.blame():
+            return _experiment_cost(document)
+    if overrides:
+        raise UserError("--set changes an experiment file, and a .tflite file has no settings.")
+    target = open_target(device, runtime)
+    return cost_sheet(read_tflite(read_model(source)), target, Limits().on(target.device))
+
+
+def open_target(device: str | None, runtime: str | None) -> Target:
+    if runtime not in (None, "tflm"):
+        raise UserError(f"Unknown runtime '{runtime}'. The only one is 'tflm'.")
+    return Target(load_device(device or "esp32", Path.cwd()))
+
+
+def read_model(path: str | PathLike[str]) -> bytes:
+    try:
+        if Path(path).stat().st_size > MAX_MODEL_BYTES:
+            raise UserError(f"{path} is larger than {MAX_MODEL_BYTES // 1024**2} MB, the limit for a model.")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _experiment_cost(document: Document) -> CostSheet:
+    from tinypareto.data.loading import load_dataset
+    from tinypareto.experiment.parsing import parse_experiment
+    from tinypareto.runners.plan import limits_at_rate, make_space
+
+    experiment = parse_experiment(document)
+    dataset = load_dataset(experiment.data)
+    space = make_space(experiment, dataset)
+    priced = (space.family, *space.preprocess, space.compression)
+    if searched := [(*block.key, field) for block in priced for field in block.searched]:
+        names = [".".join(map(str, key)) for key in searched]
+        raise UserError(
+            f"costs belong to one network, and these are searched: {', '.join(names)}. Fix each, in the "
+            f"file or with --set {names[0]}=VALUE. 'search check' tells what share of a space fits.",
+            searched[0],
+        )
+    try:
+        candidate = space.candidate({name: knob.at(0) for name, knob in space.knobs.items()})
+    except InvalidArchitectureError as error:
+        raise UserError(f"{error}.", ("space",)) from None
+    pipeline, limits = candidate.pipeline, limits_at_rate(experiment, dataset)
+    return cost_sheet(
+        lower(candidate.shipped), experiment.target, limits, pipeline.held_bytes, pipeline.flops
+    )

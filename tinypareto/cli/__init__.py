@@ -1,0 +1,27 @@
+"""The `search` command. Each subcommand parses its arguments, calls one function and prints."""
+
+import signal
+import sys
+
+import typer
+
+from tinypareto.cli import costing, searching
+from tinypareto.errors import SearchError, UserError
+
+app = typer.Typer(
+    help="Find small networks that fit a device, and export them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (searching.run, searching.check, costing.cost, costing.devices):
+    app.command()(command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job scheduler's stop is a Ctrl-C
+    try:
+        app()
+    except (UserError, SearchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)

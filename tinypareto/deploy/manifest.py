@@ -1,0 +1,60 @@
+"""`model.json`: what an exported model is, scores and costs, and how to feed it."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from tinypareto.constraints.cost import Cost
+from tinypareto.constraints.device import Device
+from tinypareto.errors import UserError
+from tinypareto.objectives.task import Scores
+from tinypareto.settings.base import Settings
+from tinypareto.settings.knobs import Params
+
+MANIFEST = "model.json"
+MODEL = "model.tflite"
+
+
+class FrontModel(Settings):
+    """One entry of `front.json`."""
+
+    id: str
+    runtime: str
+    params: Params
+    validation: Scores  # of the int8 network, on held-out folds
+    test: dict[str, Any]  # the shipped file's scores, `samples`, and the `interval` of the objective
+    cost: Cost
+    artifacts: tuple[str, ...]
+
+
+class Manifest(FrontModel):
+    format: Literal[1] = 1
+    experiment: str
+    device: Device
+    task: str
+    metric: str
+    classes: tuple[str, ...]
+    data: dict[str, Any]  # the `DataSettings` that say how to read new recordings
+    preprocess: dict[str, Any]  # a `FittedPipeline`
+    rate: float | None
+    simulated: bool
+    quantization: Literal["ptq", "qat"]
+    validation_method: str
+    test_kernels: str
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            return cls.model_validate_json((folder / MANIFEST).read_bytes())
+        except OSError:
+            raise UserError(
+                f"{folder} has no {MANIFEST}. Name a model's folder, such as RUN/models/m017."
+            ) from None
+        except ValidationError:
+            raise UserError(
+                f"{folder / MANIFEST} is damaged, or was written by a later tinypareto."
+            ) from None
+
+    def entry(self) -> FrontModel:
+        return FrontModel(**{name: getattr(self, name) for name in FrontModel.model_fields})

@@ -1,0 +1,1 @@
+"""From a user's YAML file to one validated, frozen `Experiment`."""

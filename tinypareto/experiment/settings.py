@@ -1,0 +1,95 @@
+"""The experiment, and the blocks of it that steer the search itself."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tinypareto.constraints.device import builtin_devices
+from tinypareto.constraints.limits import Limits
+from tinypareto.constraints.target import Target
+from tinypareto.data.preprocess.step import Step
+from tinypareto.data.settings import DataSettings, ValidationSettings
+from tinypareto.objectives.task import Task
+from tinypareto.search_spaces.family import Family
+from tinypareto.settings.base import Settings
+from tinypareto.settings.template import Template
+from tinypareto.settings.units import Seconds, read_seconds, show_seconds
+from tinypareto.training.recipe import Compression, Recipe
+
+
+class Budget(Settings):
+    """With both set, whichever runs out first ends the search."""
+
+    time: Seconds | None = None
+    trials: int | None = Field(None, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_time(cls, raw: Any) -> Any:
+        if isinstance(raw, int | float):
+            raise ValueError(f"{raw} of what? Write a time such as {raw}min, or {{trials: {raw}}}.")
+        if isinstance(raw, str):
+            read_seconds(raw)
+            return {"time": raw}
+        return raw
+
+    @model_validator(mode="after")
+    def _not_endless(self) -> Self:
+        if self.time is None and self.trials is None:
+            raise ValueError("the budget is empty. Write a time such as 3min, or {trials: 40}.")
+        return self
+
+    def written(self) -> dict[str, Any]:
+        return ({"time": f"{self.time:g}s"} if self.time else {}) | (
+            {"trials": self.trials} if self.trials else {}
+        )
+
+    def __str__(self) -> str:
+        parts = [show_seconds(self.time) if self.time else "", f"{self.trials} trials" if self.trials else ""]
+        return " or ".join(filter(None, parts))
+
+
+class SearchSettings(Settings):
+    strategy: Literal["known_cost", "tpe", "random"] = "known_cost"
+    early_stopping: bool = True
+    finalists: int = Field(10, ge=1, le=100)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    data: DataSettings
+    preprocess: tuple[Template[Step], ...]
+    task: Template[Task]
+    space: Template[Family] | None  # None until the data's shape has chosen a default
+    training: Template[Recipe]
+    compression: Template[Compression]
+    validation: ValidationSettings
+    target: Target
+    limits: Limits
+    metric: str
+    costs: tuple[str, ...]  # the objectives beside the metric
+    search: SearchSettings
+    budget: Budget
+    seed: int
+
+    def written(self) -> dict[str, Any]:
+        """An experiment file that means the same from any folder, with every default spelled out."""
+        device = self.target.device
+        steps = [{step.kind.name: step.written()} for step in self.preprocess]
+        return {
+            "data": self.data.model_dump(mode="json", exclude_none=True) | {"preprocess": steps},
+            "task": {"name": self.task.kind.name, **self.task.written()},
+            "space": self.space and {"family": self.space.kind.name, **self.space.written()},
+            "training": self.training.written(),
+            "compression": self.compression.written(),
+            "validation": self.validation.model_dump(mode="json"),
+            "device": device.name if device in builtin_devices() else device.model_dump(mode="json"),
+            "runtime": self.target.runtime,
+            "constraints": self.limits.model_dump(exclude_none=True),
+            "objectives": [self.metric, *self.costs],
+            "search": self.search.model_dump(),
+            "budget": self.budget.written(),
+            "seed": self.seed,
+        }

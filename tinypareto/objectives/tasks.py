@@ -1,0 +1,6 @@
+"""The registry of tasks."""
+
+from tinypareto.objectives.classification.task import Classification
+from tinypareto.objectives.task import Task
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification,)}

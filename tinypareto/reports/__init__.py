@@ -1,0 +1,1 @@
+"""What people read. Reports take a run folder and nothing else."""

@@ -1,0 +1,43 @@
+"""`trials.csv`."""
+
+import csv
+from io import StringIO
+
+from tinypareto.constraints.cost import Cost
+from tinypareto.settings.knobs import show_value
+from tinypareto.store.files import write_file
+from tinypareto.store.folder import Run
+
+
+def write_trials(run: Run) -> None:
+    record, front = run.record, {model.id for model in run.front}
+    exported = {model.id: model.validation[record.metric] for model in run.models}
+    score = f"validation_{record.metric}"
+    columns = ["trial", "id", "state", "on_front", score, f"int8_{score}", "folds", *Cost.model_fields]
+    columns += ["seconds", "family", *record.knobs, "error"]
+    writer = csv.DictWriter(text := StringIO(), columns, lineterminator="\n")
+    writer.writeheader()
+    for trial in run.trials:
+        row = {
+            "trial": trial.number,
+            "id": trial.id,
+            "state": trial.state,
+            "on_front": trial.id in front,
+            score: trial.validation.get(record.metric),
+            f"int8_{score}": exported.get(trial.id),
+            "folds": len(trial.folds),
+            **dict(trial.cost),
+            "seconds": round(trial.seconds, 2),
+            "family": record.family,
+            **trial.params,
+            "error": trial.error or record.failed_exports.get(trial.id),
+        }
+        writer.writerow({column: _cell(value) for column, value in row.items()})
+    write_file(run.path / "trials.csv", text.getvalue())
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, bool | list | dict):
+        return show_value(value)
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value

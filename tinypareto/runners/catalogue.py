@@ -1,0 +1,152 @@
+"""Pricing the space. Only what is valid and fits ever leaves this module, so nothing else is trained."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+
+from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.limits import Limits
+from tinypareto.constraints.pricing import price
+from tinypareto.constraints.target import Target
+from tinypareto.errors import UserError
+from tinypareto.network.layers import InvalidArchitectureError
+from tinypareto.network.lowering import lower
+from tinypareto.search_spaces.candidate import Candidate
+from tinypareto.search_spaces.space import Space
+from tinypareto.settings.knobs import Params, Range, all_values
+from tinypareto.store.records import Survey
+
+SURVEYED = 600  # points; a smaller space is listed in full
+DESCENTS = 5  # from the nearest misses, where no surveyed point fits
+
+
+@dataclass(frozen=True)
+class Priced:
+    params: Params
+    candidate: Candidate
+    cost: Cost
+
+
+def price_candidate(candidate: Candidate, target: Target) -> Cost:
+    return price(lower(candidate.shipped), target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
+
+
+class Catalogue:
+    def __init__(self, space: Space, target: Target, limits: Limits, seed: int) -> None:
+        self.space, self._target, self._limits = space, target, limits
+        self._cached = lru_cache(maxsize=20_000)(self._price)
+        self._size = math.prod(knob.size for knob in space.knobs.values())
+        self.listed = self._size <= SURVEYED
+        if self.listed:
+            rows = product(*map(all_values, space.knobs.values()))
+            self._points = [dict(zip(space.knobs, row, strict=True)) for row in rows]
+        else:
+            self._points = list(self.draw(SURVEYED, np.random.default_rng(seed)))
+
+    def price(self, params: Params) -> Priced | UserError:
+        """The error says why the choices give no network."""
+        return self._cached(json.dumps(params))
+
+    def priced(self, params: Params) -> Priced:
+        if isinstance(found := self.price(params), UserError):
+            raise found
+        return found
+
+    def valid(self, points: Iterable[Params]) -> list[Priced]:
+        return [priced for priced in map(self.price, points) if isinstance(priced, Priced)]
+
+    def fitting(self, points: Iterable[Params]) -> list[Priced]:
+        """The points that are valid and within the limits, without duplicates."""
+        found: dict[str, Priced] = {}
+        for priced in self.valid(points):
+            if not self._limits.broken(priced.cost):
+                found.setdefault(priced.candidate.key, priced)
+        return list(found.values())
+
+    def draw(self, count: int, rng: np.random.Generator) -> Iterator[Params]:
+        knobs = self.space.knobs.items()
+        for _ in range(count):
+            yield {name: knob.at(rng.random()) for name, knob in knobs}
+
+    def neighbours(self, params: Params) -> Iterator[Params]:
+        """The points that differ in one knob."""
+        for name, knob in self.space.knobs.items():
+            if isinstance(knob, Range) and knob.size > 8:
+                here = knob.position(params[name])
+                moves = (-0.3, -0.1, -1 / knob.size, 1 / knob.size, 0.1, 0.3)
+                values = tuple(knob.at(min(max(here + move, 0), 1)) for move in moves if move)
+            else:
+                values = all_values(knob)
+            yield from (params | {name: value} for value in values if value != params[name])
+
+    @cached_property
+    def starters(self) -> list[Priced]:
+        """Candidates to begin with. Raises `UserError`, naming the cause, if the space has none."""
+        valid = self.valid(self._points)
+        if not valid:
+            raise next(error for error in map(self.price, self._points) if isinstance(error, UserError))
+        if fitting := self.fitting(self._points):
+            return fitting
+        nearest = sorted(valid, key=self._excess)[:DESCENTS]
+        nearest = nearest if self.listed else sorted(map(self._descend, nearest), key=self._excess)
+        if fitting := self.fitting(priced.params for priced in nearest):
+            return fitting
+        raise self._nothing_fits(nearest[0].cost)
+
+    def survey(self) -> Survey:
+        valid = self.valid(self._points)
+        costs = [priced.cost for priced in valid]
+        fitting = sum(not self._limits.broken(cost) for cost in costs)
+        excluded = Counter(name for cost in costs for name in self._limits.broken(cost))
+        return Survey(
+            size=None if math.isinf(self._size) else int(self._size),
+            priced=len(self._points),
+            invalid=len(self._points) - len(valid),
+            duplicates=fitting - len(self.fitting(self._points)),
+            fitting=fitting,
+            excluded={name: excluded[name] for name in self._limits.bounds()},
+            cheapest={name: min(getattr(cost, field) for cost in costs) for name, field in COSTS.items()},
+        )
+
+    def _price(self, text: str) -> Priced | UserError:
+        params = json.loads(text)
+        try:
+            candidate = self.space.candidate(params)
+            return Priced(params, candidate, price_candidate(candidate, self._target))
+        except InvalidArchitectureError as error:
+            return UserError(f"{error}.", ("space",))
+        except UserError as error:
+            return error.with_traceback(None)
+
+    def _excess(self, priced: Priced) -> float:
+        ratios = (getattr(priced.cost, COSTS[name]) / most for name, most in self._limits.bounds().items())
+        return sum(math.log(ratio) for ratio in ratios if ratio > 1)
+
+    def _descend(self, priced: Priced) -> Priced:
+        """Change one knob at a time towards the limits: this finds the one point in thousands that fits."""
+        while (
+            better := min([priced, *self.valid(self.neighbours(priced.params))], key=self._excess)
+        ) is not priced:
+            priced = better
+        return priced
+
+    def _nothing_fits(self, nearest: Cost) -> UserError:
+        broken, bounds = self._limits.broken(nearest), self._limits.bounds()
+        misses = " and ".join(
+            f"{show_cost(name, getattr(nearest, COSTS[name]))} of {name} "
+            f"(limit {show_cost(name, bounds[name])})"
+            for name in broken
+        )
+        if "ram" in broken and nearest.preprocess_bytes:
+            misses += f"; preprocessing holds {show_cost('ram', nearest.preprocess_bytes)} of the RAM"
+        return UserError(
+            f"no network in the space fits. The nearest needs {misses}. Raise the limit, or allow smaller "
+            "networks or inputs.",
+            ("constraints", broken[0]),
+        )

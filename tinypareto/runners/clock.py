@@ -1,0 +1,74 @@
+"""The time budget, and how long jobs will take on this machine."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from tinypareto.runners.catalogue import Priced
+from tinypareto.runners.jobs import Problem
+from tinypareto.training.effort import step_seconds
+from tinypareto.training.recipe import QAT_SHARE
+
+TRACE_SECONDS = 0.3
+EXPORT_SECONDS = 1.0  # tracing, writing and verifying
+TEST_SECONDS_PER_MAC = 1.2e-9  # the device's kernels, run on this machine
+
+
+class Clock:
+    """A run's wall clock, which goes on from where the last invocation left it."""
+
+    def __init__(self, started: float, spent: float, deadline: float | None) -> None:
+        self._zero, self._deadline = started - spent, math.inf if deadline is None else deadline
+
+    @property
+    def now(self) -> float:
+        return time.monotonic() - self._zero
+
+    @property
+    def left(self) -> float:
+        return self._deadline - self.now
+
+
+@dataclass
+class Pace:
+    """Measured seconds for each predicted one. Recent jobs count most, since other load comes and goes."""
+
+    measured: float = 3.0
+    predicted: float = 3.0
+
+    def learn(self, predicted: float, measured: float) -> None:
+        self.predicted, self.measured = 0.9 * self.predicted + predicted, 0.9 * self.measured + measured
+
+    @property
+    def ratio(self) -> float:
+        return self.measured / self.predicted
+
+
+class Forecast:
+    def __init__(self, problem: Problem) -> None:
+        self._splits = problem.splits
+        self.training, self.exporting = Pace(), Pace()
+
+    def effort(self, priced: Priced) -> float:
+        """Seconds for one fold, from shape alone."""
+        recipe = priced.candidate.recipe
+        steps = recipe.steps_for(len(self._splits.folds[0].train))
+        return TRACE_SECONDS + steps * step_seconds(priced.candidate.architecture, recipe.batch_size)
+
+    def fold_seconds(self, priced: Priced) -> float:
+        return self.training.ratio * self.effort(priced)
+
+    def export_effort(self, priced: Priced, fold_seconds: float) -> float:
+        """The refit, QAT on every fold and on the refit, and the test."""
+        trainings = 1.2 * self._splits.refit + 1.5 * QAT_SHARE * (
+            len(self._splits.folds) + self._splits.refit
+        )
+        testing = TEST_SECONDS_PER_MAC * priced.cost.macs * len(self._splits.test)
+        return EXPORT_SECONDS + trainings * fold_seconds + testing
+
+    def export_seconds(self, priced: Priced, fold_seconds: float) -> float:
+        return self.exporting.ratio * self.export_effort(priced, fold_seconds)
+
+    def seconds_to_ship(self, priced: Priced, folds_done: int = 0) -> float:
+        fold = self.fold_seconds(priced)
+        return (len(self._splits.folds) - folds_done) * fold + self.export_seconds(priced, fold)

@@ -1,0 +1,68 @@
+"""What passes between the driver and a worker. A job is a pure function of itself and the `Problem`."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tinypareto.data.dataset import Dataset
+from tinypareto.data.splits import Splits
+from tinypareto.deploy.manifest import Manifest
+from tinypareto.experiment.settings import Experiment
+from tinypareto.objectives.task import Scores
+from tinypareto.search_spaces.candidate import Candidate
+from tinypareto.store.records import Trial
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Sent to each worker once."""
+
+    experiment: Experiment
+    dataset: Dataset
+    splits: Splits
+
+
+@dataclass(frozen=True)
+class Train:
+    """Train on the trial's next fold."""
+
+    trial: Trial
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
+class Finalize:
+    """Quantize, refit, export, verify and test."""
+
+    trial: Trial
+    candidate: Candidate
+    checkpoints: tuple[bytes | None, ...]  # by fold; a missing one is trained again
+    knobs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trained:
+    scores: Scores
+    checkpoint: bytes
+
+
+@dataclass(frozen=True)
+class Exported:
+    manifest: Manifest
+    files: Mapping[str, bytes | str]
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: str
+
+
+Job = Train | Finalize
+Outcome = tuple[Trained | Exported | Failed, float]  # with the seconds that the job took
+
+
+class Worker(Protocol):
+    """Runs one job at a time. Its future never raises: whatever goes wrong comes back as `Failed`."""
+
+    def submit(self, problem: Problem, job: Job) -> Future[Outcome]: ...

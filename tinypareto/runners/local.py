@@ -1,0 +1,91 @@
+"""Workers as processes on this machine.
+
+They are plain subprocesses, not `multiprocessing` ones, which would run the user's script again.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import IO, cast
+
+from tinypareto.runners.jobs import Failed, Job, Outcome, Problem
+
+
+class LocalWorker:
+    """One warm process. When it dies, its job fails alone and the next job starts a new process."""
+
+    def __init__(self) -> None:
+        self._closed, self._guard = False, threading.Lock()
+        self._courier = ThreadPoolExecutor(1)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the worker)
+        self._start()
+
+    def submit(self, problem: Problem, job: Job) -> Future[Outcome]:
+        return self._courier.submit(self._exchange, problem, job)
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            self._process.kill()
+        self._courier.shutdown()
+        self._reap()
+        self._log.close()
+
+    def _start(self) -> None:
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        self._problem: Problem | None = None
+        self._log.truncate(self._log.seek(0))
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tinypareto.runners.work"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the driver, which then ends its workers
+        )
+
+    def _exchange(self, problem: Problem, job: Job) -> Outcome:
+        started = time.monotonic()
+        with self._guard:
+            if self._process.poll() is not None and not self._closed:
+                self._reap()
+                self._start()
+        inbox, outbox = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        try:
+            pickle.dump((None if problem is self._problem else problem, job), inbox, pickle.HIGHEST_PROTOCOL)
+            inbox.flush()
+            self._problem = problem
+            return cast(Outcome, pickle.load(outbox))
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._process.kill()
+            return Failed(self._cause_of_death()), time.monotonic() - started
+
+    def _cause_of_death(self) -> str:
+        status = self._process.wait()
+        if status == -9:
+            return "the worker was killed, perhaps for want of memory"
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        return ": ".join([f"the worker died with status {status}", *last_words])
+
+    def _reap(self) -> None:
+        with (
+            suppress(OSError),
+            self._process,
+        ):  # closing the pipe of a dead process fails if bytes were left in it
+            pass
+
+
+@contextmanager
+def local_workers(count: int | None) -> Iterator[list[LocalWorker]]:
+    """By default, one for each core. Each has one thread, which is the most efficient and repeats exactly."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with ExitStack() as stack:
+        yield [stack.enter_context(closing(LocalWorker())) for _ in range(count or cores)]

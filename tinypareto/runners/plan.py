@@ -1,0 +1,136 @@
+"""An experiment joined with its data: everything that is settled before the first training."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tinypareto.constraints.limits import Limits
+from tinypareto.data.dataset import Dataset
+from tinypareto.data.loading import load_dataset
+from tinypareto.data.preprocess.pipeline import Pipeline
+from tinypareto.data.splits import make_splits
+from tinypareto.experiment.parsing import parse_space
+from tinypareto.experiment.settings import Experiment
+from tinypareto.objectives.task import Array, Scores
+from tinypareto.runners.catalogue import Catalogue, Priced
+from tinypareto.runners.jobs import Problem
+from tinypareto.search_spaces.families import default_space
+from tinypareto.search_spaces.space import Space, pipeline_for
+from tinypareto.store.files import npz_bytes
+from tinypareto.store.folder import PREVIEWS, SAMPLES
+from tinypareto.store.records import DataSummary, Overview
+
+PREVIEWED = 12
+
+
+@dataclass(frozen=True)
+class Plan:
+    problem: Problem
+    catalogue: Catalogue
+
+    @classmethod
+    def make(cls, experiment: Experiment) -> "Plan":
+        dataset = load_dataset(experiment.data)
+        space = make_space(experiment, dataset)
+        experiment = replace(experiment, space=space.family, limits=limits_at_rate(experiment, dataset))
+        splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
+        catalogue = Catalogue(space, experiment.target, experiment.limits, experiment.seed)
+        return cls(Problem(experiment, dataset, splits), catalogue)
+
+    @cached_property
+    def baseline(self) -> Priced | None:
+        """The linear model, unless it breaks a limit."""
+        linear = (self.catalogue.space.baseline(priced.params) for priced in self.catalogue.starters)
+        return next((found for params in linear for found in self.catalogue.fitting([params])), None)
+
+    @cached_property
+    def overview(self) -> Overview:
+        experiment, space = self.problem.experiment, self.catalogue.space
+        return Overview(
+            name=experiment.name,
+            device=experiment.target.device.name,
+            runtime=experiment.target.runtime,
+            metric=experiment.metric,
+            costs=experiment.costs,
+            limits=experiment.limits.bounds(),
+            family=space.family.kind.name,
+            knobs={name: str(knob) for name, knob in space.knobs.items()},
+            data=self._data_summary(),
+            survey=self.catalogue.survey(),
+            seed=experiment.seed,
+        )
+
+    def sample_files(self) -> dict[str, bytes]:
+        """What reports need to know of the data, since they read the run folder alone."""
+        dataset, splits = self.problem.dataset, self.problem.splits
+        validation = np.concatenate([fold.validation for fold in splits.folds])
+        groups = {} if dataset.groups is None else {"groups": dataset.groups}
+        by_class = splits.development[np.argsort(dataset.y[splits.development], kind="stable")]
+        rows = np.unique(by_class[np.linspace(0, len(by_class) - 1, PREVIEWED).astype(int)])
+        pipeline = self._typical.candidate.pipeline
+        previews = pipeline.prepare(dataset.x[rows]).astype(np.float32)
+        return {
+            SAMPLES: npz_bytes(
+                names=dataset.names, y=dataset.y, validation=validation, test=splits.test, **groups
+            ),
+            PREVIEWS: npz_bytes(x=previews, rows=rows),
+        }
+
+    @property
+    def _typical(self) -> Priced:
+        return self.baseline or self.catalogue.starters[0]
+
+    def _data_summary(self) -> DataSummary:
+        dataset, splits, candidate = self.problem.dataset, self.problem.splits, self._typical.candidate
+
+        def counts(rows: Array) -> tuple[int, ...]:
+            return tuple(np.bincount(dataset.y[rows], minlength=len(dataset.classes)).tolist())
+
+        def majority(rows: Array) -> Scores:
+            return candidate.task.score(
+                candidate.task.guess(dataset.y[splits.development], len(rows)), dataset.y[rows]
+            )
+
+        validation = np.concatenate([fold.validation for fold in splits.folds])
+        return DataSummary(
+            simulated=dataset.simulated,
+            sample_shape=dataset.spec.shape,
+            input_shape=candidate.pipeline.output_shape,
+            classes=dataset.classes,
+            development=counts(splits.development),
+            test=counts(splits.test),
+            groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
+            test_groups=() if dataset.groups is None else np.unique(dataset.groups[splits.test]).tolist(),
+            validation_method=splits.method,
+            validation_samples=len(validation),
+            folds=len(splits.folds),
+            refit=splits.refit,
+            warnings=splits.warnings,
+            majority_validation=majority(validation),
+            majority_test=majority(splits.test),
+            fingerprint=dataset.fingerprint,
+        )
+
+
+def make_space(experiment: Experiment, dataset: Dataset) -> Space:
+    family = experiment.space
+    if family is None:
+        family = parse_space(default_space(_any_pipeline(experiment, dataset).output_shape))
+    blocks = (experiment.preprocess, family, experiment.task, experiment.training, experiment.compression)
+    return Space(dataset.spec, dataset.classes, *blocks)
+
+
+def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:
+    """A window must be done with before the sensor has filled the next."""
+    limits = experiment.limits
+    if dataset.rate is None:
+        return limits
+    spec = _any_pipeline(experiment, dataset).named_spec
+    window = dict(zip(spec.axes or (), spec.shape, strict=True)).get("time", 1) / dataset.rate
+    return limits.model_copy(update={"latency": min(limits.latency or window, window)})
+
+
+def _any_pipeline(experiment: Experiment, dataset: Dataset) -> Pipeline:
+    first = {name: knob.at(0) for step in experiment.preprocess for name, knob in step.knobs.items()}
+    return pipeline_for(dataset.spec, experiment.preprocess, first)

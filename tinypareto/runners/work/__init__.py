@@ -1,0 +1,1 @@
+"""What runs inside a worker. Nothing else in the search imports TensorFlow."""

@@ -1,0 +1,78 @@
+"""A worker's data and traced trainer, which it keeps warm between jobs."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
+from tinypareto.deploy.interpreter import run_float
+from tinypareto.deploy.quantize import quantize
+from tinypareto.deploy.tflite_writer import write_tflite
+from tinypareto.objectives.task import Array
+from tinypareto.runners.jobs import Problem
+from tinypareto.search_spaces.candidate import Candidate
+from tinypareto.training.checkpoint import Checkpoint
+from tinypareto.training.trainer import Examples, Trainer
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A candidate trained on some rows, with the preprocessing statistics of those rows alone."""
+
+    problem: Problem
+    candidate: Candidate
+    trainer: Trainer
+    prepared: Array
+    preprocess: FittedPipeline
+    rows: Array
+    steps: int
+    seed: int
+    checkpoint: Checkpoint
+
+    def inputs(self, rows: Array) -> Array:
+        return self.preprocess.finish(self.prepared[rows])
+
+    def predict_float(self, rows: Array) -> Array:
+        return self.candidate.task.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
+
+    def predict_int8(self, model: bytes, rows: Array, *, exact: bool) -> Array:
+        return self.candidate.task.decode(run_float(model, self.inputs(rows), exact=exact))
+
+    def export(self, *, qat: bool) -> bytes:
+        x = self.inputs(self.rows)
+        if qat:
+            examples = _examples(self.problem, self.candidate, x, self.rows)
+            network = self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed)
+        else:
+            network = self.trainer.calibrate(self.checkpoint, x)
+        return write_tflite(quantize(network), self.problem.experiment.target)
+
+
+class Workbench:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._prepared = lru_cache(maxsize=2)(self._prepare)
+        self._trainer = lru_cache(maxsize=1)(_trace)
+
+    def fit(self, candidate: Candidate, rows: Array, saved: bytes | None = None) -> Fit:
+        """Train on `rows`, or take the checkpoint that such a training `saved`."""
+        prepared, trainer = self._prepared(candidate.pipeline), self._trainer(candidate)
+        preprocess = candidate.pipeline.fit(prepared[rows])
+        steps = candidate.recipe.steps_for(len(rows))
+        seed = (int(candidate.key, 16) + self.problem.experiment.seed + int(rows.sum())) % 2**31
+        if saved is None:
+            examples = _examples(self.problem, candidate, preprocess.finish(prepared[rows]), rows)
+            checkpoint = trainer.fit(examples, steps, seed)
+        else:
+            checkpoint = Checkpoint.from_bytes(saved)
+        return Fit(self.problem, candidate, trainer, prepared, preprocess, rows, steps, seed, checkpoint)
+
+    def _prepare(self, pipeline: Pipeline) -> Array:
+        return pipeline.prepare(self.problem.dataset.x)
+
+
+def _trace(candidate: Candidate) -> Trainer:
+    return Trainer(candidate.architecture, candidate.recipe, candidate.compression, candidate.task.loss())
+
+
+def _examples(problem: Problem, candidate: Candidate, x: Array, rows: Array) -> Examples:
+    return Examples(x, *candidate.task.encode(problem.dataset.y[rows], problem.dataset.classes))

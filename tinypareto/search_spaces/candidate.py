@@ -1,0 +1,33 @@
+"""Everything that defines one model before it is trained."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from tinypareto.data.preprocess.pipeline import Pipeline
+from tinypareto.network.architecture import Architecture
+from tinypareto.network.pruning import narrow
+from tinypareto.objectives.task import Task
+from tinypareto.training.recipe import Compression, Recipe
+
+
+@dataclass(frozen=True)
+class Candidate:
+    pipeline: Pipeline
+    architecture: Architecture  # before pruning
+    task: Task
+    recipe: Recipe
+    compression: Compression
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for duplicates, whichever knobs led to them. It names checkpoints and seeds the training."""
+        parts = (self.pipeline.steps, self.architecture, self.task, self.recipe, self.compression)
+        return sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def shipped(self) -> Architecture:
+        return narrow(self.architecture, self.compression.channel_pruning)

@@ -1,0 +1,80 @@
+"""The knobs of an experiment, and the candidate that a choice of them gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.preprocess.pipeline import Pipeline
+from tinypareto.data.preprocess.step import Step
+from tinypareto.objectives.task import Task
+from tinypareto.search_spaces.candidate import Candidate
+from tinypareto.search_spaces.dense import Linear
+from tinypareto.search_spaces.family import Family
+from tinypareto.settings.base import Settings
+from tinypareto.settings.knobs import Knob, Params
+from tinypareto.settings.template import Template
+from tinypareto.training.recipe import Compression, Recipe
+
+BASELINE = {"family": Linear.name}
+
+
+@dataclass(frozen=True)
+class Space:
+    spec: SampleSpec
+    classes: tuple[str, ...]
+    preprocess: tuple[Template[Step], ...]
+    family: Template[Family]
+    task: Template[Task]
+    training: Template[Recipe]
+    compression: Template[Compression]
+
+    @cached_property
+    def knobs(self) -> dict[str, Knob]:
+        return _knobs(self.family, *self.preprocess, self.task, self.training, self.compression)
+
+    def candidate(self, params: Params) -> Candidate:
+        """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
+        pipeline, task = pipeline_for(self.spec, self.preprocess, params), self.task.resolve(params)
+        family, recipe, compression = self._network_settings(params)
+        network = family.build(pipeline.output_shape, task.outputs(self.classes))
+        return Candidate(pipeline, task.head(network), task, recipe, compression)
+
+    def baseline(self, params: Params) -> Params:
+        """The linear model on the same preprocessing and task as `params`."""
+        return BASELINE | {name: params[name] for name in _knobs(*self.preprocess, self.task)}
+
+    def written(self, params: Params) -> dict[str, Any]:
+        """The blocks of an experiment file that give this candidate alone."""
+        family, recipe, compression = self._network_settings(params)
+        steps, task = [step.resolve(params) for step in self.preprocess], self.task.resolve(params)
+
+        def plain(settings: Settings) -> dict[str, Any]:
+            return settings.model_dump(mode="json", exclude_defaults=True)
+
+        return {
+            "data": {"preprocess": [{step.name: plain(step)} for step in steps]},
+            "task": {"name": task.name, **plain(task)},
+            "space": {"family": family.name, **family.model_dump(mode="json")},
+            "training": plain(recipe),
+            "compression": plain(compression),
+        }
+
+    def _network_settings(self, params: Params) -> tuple[Family, Recipe, Compression]:
+        if is_baseline(params):
+            # A recipe tuned for other networks, with shifts or pruning say, would weaken the baseline.
+            return Linear(), Recipe(), Compression()
+        return self.family.resolve(params), self.training.resolve(params), self.compression.resolve(params)
+
+
+def is_baseline(params: Params) -> bool:
+    return BASELINE.items() <= params.items()
+
+
+def pipeline_for(spec: SampleSpec, templates: tuple[Template[Step], ...], params: Params) -> Pipeline:
+    steps = (template.resolve(params) for template in templates)
+    return Pipeline(spec, tuple(step for step in steps if step.enabled))
+
+
+def _knobs(*templates: Template[Any]) -> dict[str, Knob]:
+    return {name: knob for template in templates for name, knob in template.knobs.items()}

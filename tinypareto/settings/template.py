@@ -1,0 +1,110 @@
+"""A block of settings in which some are knobs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from tinypareto.errors import KeyPath, UserError, suggest
+from tinypareto.settings.base import Settings, readable
+from tinypareto.settings.knobs import Choice, Knob, Params, Range
+
+S = TypeVar("S", bound=Settings, covariant=True)
+
+
+@dataclass(frozen=True)
+class Template(Generic[S]):
+    """Settings of type `kind`, waiting for a value for each knob. A knob is named `prefix` + its field."""
+
+    kind: type[S]
+    key: KeyPath
+    prefix: str
+    fixed: Mapping[str, Any]
+    searched: Mapping[str, Knob]
+
+    @classmethod
+    def parse(cls, kind: type[S], raw: object, key: KeyPath, prefix: str) -> "Template[S]":
+        raw = {} if raw is None else raw
+        if not isinstance(raw, dict):
+            raise UserError(f"{raw!r:.60} is not valid here. It should be a mapping of keys to values.", key)
+        fixed, searched = {}, {}
+        for field, written in raw.items():
+            if field not in kind.model_fields:
+                raise UserError(f"unknown key '{field}'. {suggest(field, kind.model_fields)}", (*key, field))
+            knob = _read_knob(kind, field, written, (*key, field))
+            if knob.size == 1:
+                fixed[field] = knob.at(0)
+            else:
+                searched[field] = knob
+        for field, info in kind.model_fields.items():
+            if info.is_required() and field not in raw:
+                raise UserError(f"'{field}' is missing. Add it.", key)
+        return cls(kind, key, prefix, fixed, searched)
+
+    @property
+    def knobs(self) -> dict[str, Knob]:
+        return {self.prefix + field: knob for field, knob in self.searched.items()}
+
+    def resolve(self, params: Params) -> S:
+        chosen = {field: params[self.prefix + field] for field in self.searched}
+        return self.kind.parse({**self.fixed, **chosen}, self.key)
+
+    def written(self) -> dict[str, Any]:
+        """The block for a YAML file, with the defaults filled in."""
+        defaults = {
+            field: _adapter(self.kind, field).dump_python(info.default, mode="json")
+            for field, info in self.kind.model_fields.items()
+            if not info.is_required()
+        }
+        return {**defaults, **self.fixed, **{field: knob.written() for field, knob in self.searched.items()}}
+
+
+def _read_knob(kind: type[Settings], field: str, written: Any, key: KeyPath) -> Knob:
+    """A plain value is a knob of size one."""
+    adapter, types = _adapter(kind, field), _types(kind.model_fields[field].annotation)
+
+    def checked(value: Any) -> Any:
+        if isinstance(value, bool) and bool not in types:
+            raise UserError(f"{str(value).lower()} is not valid here: this is no switch.", key)
+        if tuple in types and isinstance(value, str):
+            value = [value]
+        try:
+            return adapter.dump_python(adapter.validate_python(value), mode="json")
+        except ValidationError as error:
+            raise readable(error, key) from None
+
+    if isinstance(written, dict) and list(written) == ["choose"]:
+        options = written["choose"]
+    elif isinstance(written, dict) and types & {int, float}:
+        span = Range.parse(written, key)
+        step = span.step if float in types else span.step or 1
+        if float not in types and step != int(step or 0):
+            raise UserError(f"the step of a whole number must be whole, not {step}.", key)
+        span = Range(min=checked(span.min), max=checked(span.max), step=step, log=span.log)
+        return span if span.min < span.max else Choice((span.min,))
+    else:
+        options = written if isinstance(written, list) and tuple not in types else [written]
+    if not isinstance(options, list) or not options:
+        raise UserError(f"{written!r:.60} offers nothing to choose from. List at least one value.", key)
+    choice = Choice(tuple({repr(value): value for value in map(checked, options)}.values()))
+    return Choice(tuple(sorted(choice.values))) if choice.ordered else choice
+
+
+@cache
+def _adapter(kind: type[Settings], field: str) -> TypeAdapter[Any]:
+    info = kind.model_fields[field]
+    annotation: Any = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
+    return TypeAdapter(annotation, config=ConfigDict(allow_inf_nan=False))
+
+
+def _types(annotation: Any) -> set[Any]:
+    """The outermost types that an annotation allows."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _types(arguments[0])
+    if origin in (Union, UnionType):
+        return set().union(*map(_types, arguments))
+    return {origin or annotation}

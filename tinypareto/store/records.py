@@ -1,0 +1,101 @@
+"""What a run folder records. A later release may add fields with defaults; it never drops or renames one."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from tinypareto.constraints.cost import Cost, LayerCost
+from tinypareto.objectives.task import Scores
+from tinypareto.settings.base import Settings
+from tinypareto.settings.knobs import Params
+
+FORMAT = 1
+
+
+class Survey(Settings):
+    """What became of the points of the space that were priced: all of them, or an even sample."""
+
+    size: int | None  # None with a continuous knob
+    priced: int
+    invalid: int
+    duplicates: int
+    fitting: int
+    excluded: dict[str, int]  # by limit; one point may break several
+    cheapest: dict[str, float]  # the least of each cost among the valid points
+
+
+class DataSummary(Settings):
+    simulated: bool
+    sample_shape: tuple[int, ...]
+    input_shape: tuple[int, ...]  # of the baseline; it varies where preprocessing is searched
+    classes: tuple[str, ...]
+    development: tuple[int, ...]  # samples of each class
+    test: tuple[int, ...]
+    groups: int | None
+    test_groups: tuple[str, ...]
+    validation_method: str
+    validation_samples: int
+    folds: int
+    refit: bool
+    warnings: tuple[str, ...]
+    majority_validation: Scores
+    majority_test: Scores
+    fingerprint: dict[str, str]
+
+
+class Overview(Settings):
+    """What is known before any training. `search check` prints it."""
+
+    name: str
+    device: str
+    runtime: str
+    metric: str
+    costs: tuple[str, ...]  # the objectives beside the metric
+    limits: dict[str, float]  # in the units of `Cost`
+    family: str
+    knobs: dict[str, str]
+    survey: Survey
+    data: DataSummary
+    seed: int
+
+
+class RunRecord(Overview):
+    """`run.json`."""
+
+    format: int = FORMAT
+    versions: dict[str, str]
+    budget: str
+    finished: bool = False
+    exhausted: bool = False  # every candidate that fits was tried
+    failed_exports: dict[str, str] = Field(default_factory=dict)  # model id -> cause
+    seconds: float = 0  # wall clock, over all invocations
+    budget_start: float = 0  # the value of `seconds` when the present time budget began
+
+
+class Trial(Settings):
+    """One candidate's training. `stopped`: a model that costs no more was clearly ahead on the same folds."""
+
+    number: int
+    params: Params
+    cost: Cost
+    state: Literal["unfinished", "complete", "stopped", "failed"] = "unfinished"
+    folds: tuple[Scores, ...] = ()  # of the float network
+    validation: Scores = Field(default_factory=dict)  # the mean of `folds`, weighted by their samples
+    seconds: float = 0
+    ended_at: float | None = None  # on the clock of `RunRecord.seconds`
+    error: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"m{self.number:03d}"
+
+
+class Details(Settings):
+    """`details.json`: what reports show of an exported model beyond its manifest."""
+
+    float_validation: Scores
+    float_test: Scores
+    layers: tuple[LayerCost, ...]
+    curve: tuple[float, ...]  # the training loss over equal stretches of `steps`
+    steps: int
+    knobs: dict[str, Any]  # the blocks of an experiment file that give this model alone

@@ -1,0 +1,133 @@
+"""The one writer of a run folder."""
+
+import json
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tinypareto.errors import UserError
+from tinypareto.experiment.edits import differences
+from tinypareto.experiment.parsing import parse_experiment
+from tinypareto.experiment.settings import Experiment
+from tinypareto.settings.document import Document, to_yaml
+from tinypareto.settings.knobs import Knob
+from tinypareto.store.files import write_file, write_folder
+from tinypareto.store.folder import EXPERIMENT, RUN, STUDY, Run, read_record
+from tinypareto.store.records import FORMAT, RunRecord
+from tinypareto.store.study import Study
+
+_STARTING = ".starting"  # marks the folder as ours until run.json, which is written last, does
+
+
+class RunWriter:
+    def __init__(self, path: Path, study: Study) -> None:
+        self.path, self.study = path, study
+
+    def save_record(self, record: RunRecord) -> None:
+        write_file(self.path / RUN, record.model_dump_json(indent=1))
+
+    def save_model(self, model_id: str, files: Mapping[str, bytes | str]) -> None:
+        write_folder(self.path / "models" / model_id, files)
+
+    def save_front(self, run: Run) -> None:
+        models = [model.entry().model_dump() for model in run.front]
+        front = {"format": FORMAT, "device": run.record.device, "simulated": run.record.data.simulated}
+        write_file(self.path / "front.json", json.dumps(front | {"models": models}, indent=1))
+
+    def save_checkpoint(self, key: str, fold: int, content: bytes) -> None:
+        write_file(self._checkpoint(key, fold), content)
+
+    def checkpoint(self, key: str, fold: int) -> bytes | None:
+        path = self._checkpoint(key, fold)
+        return path.read_bytes() if path.exists() else None
+
+    def keep_checkpoints(self, keys: Collection[str]) -> None:
+        for path in self.path.glob("checkpoints/*-*.npz"):
+            if path.stem.partition("-")[0] not in keys:
+                path.unlink()
+
+    def _checkpoint(self, key: str, fold: int) -> Path:
+        return self.path / "checkpoints" / f"{key}-{fold}.npz"
+
+
+@contextmanager
+def open_run(
+    path: Path,
+    experiment: Experiment,
+    record: RunRecord,
+    knobs: Mapping[str, Knob],
+    files: Mapping[str, bytes],
+) -> Iterator[RunWriter]:
+    """Lock the folder. A new one gets `record` and `files`; an old one must match the experiment."""
+    with _locked(path):
+        resuming = (path / RUN).exists()
+        if resuming:
+            _refuse_changes(path, experiment, record)
+            _remove_drafts(path)
+        else:
+            (path / _STARTING).touch()
+            for leftover in path.glob(f"{STUDY}*"):
+                leftover.unlink()
+            for name, content in files.items():
+                write_file(path / name, content)
+        write_file(path / EXPERIMENT, to_yaml(experiment.written()))
+        with closing(Study(path / STUDY, record, knobs)) as study:
+            writer = RunWriter(path, study)
+            if not resuming:
+                writer.save_record(record)
+            (path / _STARTING).unlink(missing_ok=True)
+            yield writer
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path / ".lock", timeout=0)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        names = {entry.name for entry in path.iterdir()}
+        if not names & {RUN, _STARTING} and any(not name.startswith(".") for name in names):
+            raise UserError(f"{path} holds other files and is no run folder. Choose an empty one with --out.")
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"Another search is running in {path}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise UserError(f"Cannot use {path} as the run folder: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord) -> None:
+    before = read_record(path).data.fingerprint
+    document = Document.read(path / EXPERIMENT)
+    with document.blame():
+        stored = parse_experiment(document)
+    changes = [
+        f"{key} {change}"
+        for key, change in differences(stored.written(), experiment.written())
+        # Data may move: its content is compared instead.
+        if not key.startswith("budget.") and key not in ("data.path", "data.test.path")
+    ]
+    changes += [
+        f"the data's {part} differ" for part, now in record.data.fingerprint.items() if before[part] != now
+    ]
+    if changes:
+        listed = "".join(f"\n  {change}" for change in changes)
+        raise UserError(
+            f"{path} holds a run of another experiment, and was left as it is:{listed}\n"
+            "Undo the change to resume it, or choose a new folder with --out."
+        )
+
+
+def _remove_drafts(path: Path) -> None:
+    for draft in [*path.glob(".*.draft"), *path.glob("*/.*.draft")]:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink(missing_ok=True)
