@@ -7,11 +7,13 @@ from tinypareto.errors import SearchError, UserError
 
 if TYPE_CHECKING:
     from tinypareto.api.costing import cost, devices
+    from tinypareto.api.deploying import evaluate, export, predict
     from tinypareto.api.searching import check, run
 
-__all__ = ["SearchError", "UserError", "check", "cost", "devices", "run"]
+__all__ = ["SearchError", "UserError", "check", "cost", "devices", "evaluate", "export", "predict", "run"]
 
 _MODULES = {"run": "searching", "check": "searching", "cost": "costing", "devices": "costing"}
+_MODULES |= dict.fromkeys(("export", "predict", "evaluate"), "deploying")
 
 
 def __getattr__(name: str) -> Any:

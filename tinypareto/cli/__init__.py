@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tinypareto.cli import costing, searching
+from tinypareto.cli import costing, deploying, searching
 from tinypareto.errors import SearchError, UserError
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (searching.run, searching.check, costing.cost, costing.devices):
+    app.command()(command)
+for command in (deploying.export, deploying.predict, deploying.evaluate):
     app.command()(command)
 
 

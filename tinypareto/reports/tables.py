@@ -32,11 +32,11 @@ def write_trials(run: Run) -> None:
             **trial.params,
             "error": trial.error or record.failed_exports.get(trial.id),
         }
-        writer.writerow({column: _cell(value) for column, value in row.items()})
+        writer.writerow({column: csv_cell(value) for column, value in row.items()})
     write_file(run.path / "trials.csv", text.getvalue())
 
 
-def _cell(value: object) -> object:
+def csv_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     if isinstance(value, bool | list | dict):
         return show_value(value)
