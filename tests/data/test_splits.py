@@ -104,8 +104,17 @@ def test_sr250_validates_on_blocks_and_says_so(shared):
         assert (np.diff(np.concatenate(blocks)) > 0).all()
 
 
-def test_groups_that_go_unused_are_named(tmp_path):
-    np.savez(tmp_path / "a.npz", x=np.zeros(600), y=np.arange(600) % 2, subject_id=np.arange(600) // 9)
+def test_an_array_named_like_groups_is_kept_together_unless_turned_off(tmp_path):
+    subjects = np.arange(600) // 9
+    np.savez(tmp_path / "a.npz", x=np.zeros(600), y=np.arange(600) % 2, subject_id=subjects)
+    splits = split(load_dataset(DataSettings(path=tmp_path / "a.npz")))
+    assert not set(subjects[splits.test]) & set(subjects[splits.development])
+    assert "keep each 'subject_id' together" in splits.warnings[0]
+    assert load_dataset(DataSettings(path=tmp_path / "a.npz", group=False)).groups is None
+
+
+def test_groups_too_few_to_split_by_are_named(tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.zeros(600), y=np.arange(600) % 2, subject_id=np.arange(600) // 300)
     (warning,) = split(load_dataset(DataSettings(path=tmp_path / "a.npz"))).warnings
     assert "set 'group: subject_id'" in warning
 

@@ -45,7 +45,7 @@ class Dataset:
     simulated: bool = False
     rate: float | None = None
     given_test: NDArray[np.bool_] | None = None  # marks the test set, where it is not drawn at random
-    unused_groups: str | None = None  # an array that is named like groups, where the settings name none
+    found_groups: str | None = None  # an array that is named like groups, where the settings name none
 
     def __len__(self) -> int:
         return len(self.y)

@@ -49,7 +49,7 @@ def load_dataset(settings: DataSettings) -> Dataset:
         simulated=settings.simulate is not None,
         rate=settings.rate or (cabin.RADAR.rate if settings.simulate else None),
         given_test=given_test,
-        unused_groups=source.unused_groups,
+        found_groups=source.found_groups,
     )
 
 
@@ -79,7 +79,9 @@ def _read_parts(settings: DataSettings) -> tuple[Source, Source | None]:
         return _read_folder(path, settings)
     if settings.color:
         raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
-    return arrays.read_arrays(path, settings, None, labelled=True), None
+    return arrays.with_found_groups(
+        arrays.read_arrays(path, settings, None, labelled=True), path, settings
+    ), None
 
 
 def _read_folder(path: Path, settings: DataSettings) -> tuple[Source, Source | None]:

@@ -95,7 +95,7 @@ class DataSettings(Settings):
     x: str = "x"
     y: str = "y"
     axes: tuple[str, ...] | None = None
-    group: str | None = None
+    group: str | Literal[False] | None = None  # None takes an array that is named like groups
     test: SealedTestSettings | None = None
     classes: dict[Label, Labels] | tuple[Label, ...] | None = None
     rate: float | None = Field(None, gt=0)  # scans or samples a second

@@ -26,7 +26,9 @@ def validation_warnings(
             found.append(f"Validation is weak: 'split: {kind}' puts groups on both of its sides. {FLATTERY}")
         elif count < FEW_GROUPS:
             found.append(f"Validation rests on only {groups}, so its ranking is uncertain.")
-    if name := dataset.unused_groups:
+    if (name := dataset.found_groups) and dataset.groups is not None:
+        found.append(f"The splits keep each '{name}' together. If it is no group, set 'group: false'.")
+    elif name:
         found.append(
             f"The splits ignore the array '{name}'. If samples of one {name} resemble each other, set "
             f"'group: {name}', or the scores may be far above those on new data."

@@ -4,9 +4,10 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, cast
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -20,6 +21,7 @@ from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
 
 GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?ids?)?", re.IGNORECASE)
+GROUPS_A_CLASS = 3  # one each to train, validate and test on
 
 
 def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, labelled: bool) -> Source:
@@ -33,9 +35,23 @@ def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, lab
         values = _read_column(path, settings.group, "group")
         groups = column_text(values, len(x), f"'{settings.group}'", ("data", "group"))
     names = np.array([str(index) for index in range(len(x))])
-    others = member_names(path) if is_archive(path) and groups is None else []
-    unused = (name for name in others if name != settings.y and GROUP_NAME.fullmatch(name))
-    return Source(x, names, labels, groups, sample_axes(settings.axes), next(unused, None))
+    return Source(x, names, labels, groups, sample_axes(settings.axes))
+
+
+def with_found_groups(source: Source, path: Path, settings: DataSettings) -> Source:
+    """Group by an array such as 'session' unasked, where that can be done: a shuffled split would leak."""
+    others = member_names(path) if is_archive(path) and settings.group is None else []
+    for name in (name for name in others if name != settings.y and GROUP_NAME.fullmatch(name)):
+        try:
+            groups = column_text(_read_member(path, name, "group"), len(source.x), name, ())
+        except UserError:
+            continue  # not one value a sample
+        pairs = np.unique(np.column_stack([cast(NDArray[np.str_], source.labels), groups]), axis=0)
+        usable = np.unique(pairs[:, 0], return_counts=True)[1].min() >= GROUPS_A_CLASS
+        # A separate test file need not have the array, and may reuse its names.
+        usable = usable and not (settings.test and settings.test.path)
+        return replace(source, groups=groups if usable else None, found_groups=name)
+    return source
 
 
 def is_archive(path: Path) -> bool:

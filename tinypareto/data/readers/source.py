@@ -24,7 +24,7 @@ class Source:
     labels: NDArray[np.str_] | None = None
     groups: NDArray[np.str_] | None = None
     axes: tuple[str, ...] | None = None  # of one sample
-    unused_groups: str | None = None  # an array that is named like groups, where the settings name none
+    found_groups: str | None = None  # an array that is named like groups, where the settings name none
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
         if keep.all():
