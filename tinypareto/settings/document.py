@@ -7,8 +7,8 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from tinypareto.errors import KeyPath, UserError
@@ -69,7 +69,7 @@ def parse_yaml(text: bytes | str, source: str) -> tuple[Any, dict[KeyPath, int]]
     def note_lines(node: Node | None, key: KeyPath) -> None:
         if len(key) > MAX_DEPTH or len(lines) > MAX_VALUES:
             raise RecursionError
-        children = []
+        children: list[tuple[str | int, Node, Node]] = []
         if isinstance(node, MappingNode):
             children = [(str(name.value), name, child) for name, child in node.value]
         elif isinstance(node, SequenceNode):

@@ -8,6 +8,7 @@ from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from tinypareto.constraints.cost import COSTS
@@ -32,7 +33,7 @@ class Study:
             storage=self._storage,
             study_name="tinypareto",
             sampler=optuna.samplers.RandomSampler(),  # never draws: every trial is enqueued in full
-            directions=["maximize", *["minimize"] * len(run.costs)],
+            directions=[StudyDirection.MAXIMIZE] + [StudyDirection.MINIMIZE] * len(run.costs),
             load_if_exists=True,
         )
         self._study.set_user_attr("objectives", [run.metric, *run.costs])

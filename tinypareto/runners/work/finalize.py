@@ -71,7 +71,10 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         steps=final.steps,
         knobs=job.knobs,
     )
-    files = {DETAILS: details.model_dump_json(), PREDICTIONS: npz_bytes(validation=validated, test=tested)}
+    files: dict[str, bytes | str] = {
+        DETAILS: details.model_dump_json(),
+        PREDICTIONS: npz_bytes(validation=validated, test=tested),
+    }
     return Exported(manifest, {**bundle_files(model, target, manifest), **files})
 
 
