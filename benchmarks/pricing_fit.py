@@ -63,7 +63,7 @@ def graph_of(row):
 
 
 def fit():
-    """Each kernel's instructions a loop, by least relative error, and each row's error when it is left out."""
+    """Each kernel's instructions a loop, by least relative error, and each row's error when left out."""
     rows = defaultdict(list)
     for row in table(COUNTS):
         graph = graph_of(row)
@@ -126,9 +126,7 @@ def report_models(folder):
         unit = device.model_copy(update={"cycles_per_instruction": 1})
         fast = int(row["ms_with_esp_nn"]) / sum(operator_ms(graph, op, unit) for op in graph.operators)
         slow = int(row["ms_without_esp_nn"]) * device.mhz * 1000 / total(graph, esp_nn=False)
-        print(
-            f"{device.name:9} cycles_per_instruction: {fast:.3f}  reference_cycles_per_instruction: {slow:.3f}"
-        )
+        print(f"{device.name:9} cycles an instruction: {fast:.3f} in ESP-NN, {slow:.3f} in reference kernels")
 
 
 def main():
@@ -139,7 +137,7 @@ def main():
     fitted, errors = fit()
     for kernel, found in errors.items():
         print(
-            f"{kernel:26} {len(found):3} rows, left out: median {np.median(found):.1%}, worst {max(found):.1%}"
+            f"{kernel:26} {len(found):3} rows, error: median {np.median(found):.1%}, worst {max(found):.1%}"
         )
     if arguments.write:
         lines = ",\n".join(f'  "{kernel}": {json.dumps(counts)}' for kernel, counts in fitted.items())

@@ -1,6 +1,7 @@
 """Seeded random networks, and a plain float computation of them that shares no code with the product."""
 
 import numpy as np
+import pytest
 
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import (
@@ -19,6 +20,8 @@ from tinypareto.network.layers import (
 from tinypareto.network.trained import TrainedNetwork
 
 ACTIVATIONS = ("relu", "relu", "relu6", "none")
+# To parametrize a test with: a dozen seeds in the default suite, and 200 with the slow tests.
+SEEDS = [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 12)) for seed in range(200)]
 
 
 def random_architecture(seed):

@@ -16,7 +16,8 @@ def known_fault(graph: OpGraph, target: Target) -> str | None:
     """Why the device would give wrong outputs, and what to change. Needs no weights."""
     for position, operator in enumerate(graph.operators, 1):
         if fault := _fault(graph, operator, target):
-            return f"On {target.device.name}, layer {position} ({operator.kind}) would give wrong outputs: {fault}."
+            layer = f"layer {position} ({operator.kind})"
+            return f"On {target.device.name}, {layer} would give wrong outputs: {fault}."
     return None
 
 

@@ -1,4 +1,4 @@
-"""The working memory that kernels ask the arena for, with esp-nn 1.2.3. Other releases ask for other sizes."""
+"""The working memory that kernels ask the arena for, with esp-nn 1.2.3. Other releases differ."""
 
 from typing import Literal
 

@@ -10,16 +10,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tinypareto.deploy.runtimes import Int8, Runner
 from tinypareto.network.opgraph import ACTIVATIONS, POOLS, Operator, OpGraph, Tensor
-
-Int8 = NDArray[np.int8]
-Kernel = Callable[[Int8], Int8]  # from and to (samples, *shape), the shape without its batch axis
 
 _FLOAT32_INTEGERS = 2**24
 _CHUNK_VALUES = 2**17  # samples are taken a few at a time, so that temporaries stay in the cache
 
 
-def integer_kernel(graph: OpGraph, operator: Operator) -> Kernel | None:
+def integer_kernel(graph: OpGraph, operator: Operator) -> Runner | None:
     """A kernel for the operators that take the time, in their common forms. None for any other."""
     source, *constants = graph.operands(operator)
     result = graph.tensors[operator.output]
@@ -36,7 +34,7 @@ def integer_kernel(graph: OpGraph, operator: Operator) -> Kernel | None:
     return None
 
 
-def _weighted(graph: OpGraph, operator: Operator) -> Kernel:
+def _weighted(graph: OpGraph, operator: Operator) -> Runner:
     source, kernel, *biases = graph.operands(operator)
     result = graph.tensors[operator.output]
     stored = _array(kernel).astype(np.int32)
@@ -52,7 +50,7 @@ def _weighted(graph: OpGraph, operator: Operator) -> Kernel:
     requantize = _requantizer(bias, _multipliers(operator, source, kernel, result), operator, result)
 
     def run(x: Int8) -> Int8:
-        centred = x.astype(real) - real(source.zero_point)
+        centred = np.subtract(x, source.zero_point, dtype=real)
         if operator.kind == "FULLY_CONNECTED":
             sums = centred.reshape(-1, len(weights)) @ weights
         elif operator.kind == "CONV_2D":
@@ -67,13 +65,13 @@ def _weighted(graph: OpGraph, operator: Operator) -> Kernel:
 
 
 def _depthwise(windows: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """Rows and channels are merged into one axis, since NumPy's loops are slow over a few channels."""
-    samples, height, width, rows, columns, channels = windows.shape
+    """With the weights repeated along a row, NumPy's inner loop spans the row and not a few channels."""
+    samples, _, width, rows, columns, channels = windows.shape
     tiled = np.tile(weights, width).reshape(rows, columns, width, channels)
     return np.einsum("nhwrsc,rswc->nhwc", windows, tiled).reshape(samples, -1)
 
 
-def _pool(graph: OpGraph, operator: Operator) -> Kernel:
+def _pool(graph: OpGraph, operator: Operator) -> Runner:
     rows, columns = graph.window(operator)
     least, most = _limits(operator, graph.tensors[operator.output])
 
@@ -96,7 +94,7 @@ def _windows(graph: OpGraph, operator: Operator, x: NDArray[Any]) -> NDArray[Any
         x = np.pad(x, ((0, 0), *padding, (0, 0)))
     (row_step, column_step), (row_gap, column_gap) = operator.stride, operator.dilation
     reach = ((window[0] - 1) * row_gap + 1, (window[1] - 1) * column_gap + 1)
-    windows = sliding_window_view(x, reach, axis=(1, 2))  # type: ignore[call-overload]
+    windows = sliding_window_view(x, reach, axis=(1, 2))
     return np.moveaxis(windows[:, ::row_step, ::column_step, :, ::row_gap, ::column_gap], 3, 5)
 
 

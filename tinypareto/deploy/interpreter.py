@@ -12,6 +12,7 @@ from tinypareto.errors import UserError
 from tinypareto.network.opgraph import Operator, OpGraph
 from tinypareto.network.tflite_reader import read_tflite
 
+# What the exact outputs equal bit for bit, and what `verify` holds them to.
 EXACT_KERNELS = "tflite-micro" if HAS_MICRO else "LiteRT's reference kernels"
 
 _BLOCK_BYTES = 16 * 1024**2  # of activations, for the samples that pass through the network together

@@ -1,4 +1,4 @@
-"""Float weights and ranges to int8: symmetric weights for each output channel, activations for each tensor."""
+"""Float to int8: a symmetric scale for each channel of a kernel, and one scale for each activation."""
 
 from dataclasses import replace
 
@@ -9,13 +9,13 @@ from tinypareto.network.lowering import lower, running_nodes
 from tinypareto.network.opgraph import POOLS, WEIGHTED, OpGraph, Tensor
 from tinypareto.network.trained import TrainedNetwork
 
-# Kernels scale a sum by input scale x kernel scale / output scale, shifting it by at most 31 bits.
-_LEAST_MULTIPLIER = 2.0**-30
+# Kernels multiply a sum by input scale x kernel scale / output scale. Some refuse 256 or more.
+_LEAST_MULTIPLIER, _LARGEST_MULTIPLIER = 2.0**-30, 128.0
 _LARGEST_BIAS = 2.0**30  # half of the accumulator, leaving the rest to the products
-_LARGEST_SUM = 2.0**30  # a multiplier above 1 first shifts the sum left, within 32 bits
-# An addition shifts left by 20 bits and needs a multiplier below 1; a softmax shifts by 26 and needs one above.
-_ADD_SCALE_RATIO = 2.0**-18
-_LEAST_LOGIT_SCALE = 2.0**-24
+_LARGEST_OUTPUT = 2.0**29  # before clamping: a multiplier above 1 first shifts the sum left, within 32 bits
+_LEAST_ADD_RATIO = 2.0**-7  # of a sum's scale to its terms', for the same two reasons
+_LEAST_SCALE = 2.0**-24  # a softmax refuses logits finer than 2**-26
+_LEAST_INPUT_SCALE = 2.0**-60
 
 # From the layout of `TrainedNetwork.kernels` to that of the file.
 _KERNEL_AXES = {"CONV_2D": (3, 0, 1, 2), "DEPTHWISE_CONV_2D": (3, 0, 1, 2), "FULLY_CONNECTED": (1, 0)}
@@ -24,11 +24,11 @@ _KERNEL_AXES = {"CONV_2D": (3, 0, 1, 2), "DEPTHWISE_CONV_2D": (3, 0, 1, 2), "FUL
 def quantize(trained: TrainedNetwork) -> OpGraph:
     """`lower(trained.architecture)` with its weights and scales. Raises `ValueError` if any is not finite."""
     values = (*trained.kernels.values(), *trained.biases.values(), *trained.ranges.values())
-    if not all(np.isfinite(value).all() for value in values):
+    if not all(np.isfinite(np.asarray(value)).all() for value in values):
         raise ValueError("training diverged: a weight or an activation's range is not finite")
     graph = lower(trained.architecture)
     tensors = list(graph.tensors)
-    tensors[0] = _activation(tensors[0], trained.ranges[0], _LEAST_LOGIT_SCALE)
+    tensors[0] = _activation(tensors[0], trained.ranges[0], _LEAST_INPUT_SCALE)
     for node, operator in zip(running_nodes(trained.architecture), graph.operators, strict=True):
         source, result = tensors[operator.inputs[0]], tensors[operator.output]
         if operator.kind in WEIGHTED:
@@ -36,15 +36,15 @@ def quantize(trained: TrainedNetwork) -> OpGraph:
             _, kernel_index, bias_index = operator.inputs
             bias = trained.biases.get(node, np.zeros(tensors[bias_index].shape)).astype(np.float64)
             least = _least_output_scale(kernel, bias, tensors[kernel_index].axis, source)
-            result = _activation(result, trained.ranges[node], least)
+            result = _activation(result, trained.ranges[node], max(least, _LEAST_SCALE))
             tensors[kernel_index], tensors[bias_index] = _weights(
                 tensors[kernel_index], tensors[bias_index], kernel, bias, source, result
             )
         elif operator.kind in POOLS:
             result = replace(result, scales=source.scales, zero_points=source.zero_points)
         elif operator.kind == "ADD":
-            least = _ADD_SCALE_RATIO * max(tensors[index].scale for index in operator.inputs)
-            result = _activation(result, trained.ranges[node], least)
+            least = _LEAST_ADD_RATIO * max(tensors[index].scale for index in operator.inputs)
+            result = _activation(result, trained.ranges[node], max(least, _LEAST_SCALE))
         else:
             result = replace(result, scales=(1 / 256,), zero_points=(-128,))
         tensors[operator.output] = result
@@ -55,7 +55,7 @@ def _activation(tensor: Tensor, span: tuple[float, float], least_scale: float) -
     """Zero must be exact, since it pads a convolution's input."""
     low, high = min(float(span[0]), 0.0), max(float(span[1]), 0.0)
     # A layer that was silent on all the calibration data has no range to cover; any plain scale serves.
-    scale = float(np.float32(max((high - low or 1.0) / 255, least_scale, _LEAST_LOGIT_SCALE)))
+    scale = float(np.float32(max((high - low or 1.0) / 255, least_scale)))
     return replace(tensor, scales=(scale,), zero_points=(round(-128 - low / scale),))
 
 
@@ -66,8 +66,9 @@ def _rows(kernel: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
 def _least_output_scale(
     kernel: NDArray[np.float64], bias: NDArray[np.float64], axis: int, source: Tensor
 ) -> float:
-    largest = _rows(kernel, axis).sum(axis=1) * 255 * source.scale + np.abs(bias)
-    return float(largest.max()) / (_LARGEST_SUM / 2)
+    steps = _rows(kernel, axis) * source.scale
+    largest_output = (255 * steps.sum(axis=1) + np.abs(bias)).max()
+    return float(max(largest_output / _LARGEST_OUTPUT, steps.max() / 127 / _LARGEST_MULTIPLIER))
 
 
 def _weights(

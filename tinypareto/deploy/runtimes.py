@@ -23,7 +23,7 @@ HAS_MICRO = find_spec("tflite_micro") is not None
 
 
 def micro(model: bytes, graph: OpGraph) -> Runner:
-    """The file in tflite-micro, in an arena of `host_arena_bytes`. Raises `RuntimeError` if it does not load."""
+    """The file in tflite-micro, in an arena of `host_arena_bytes`. Raises `RuntimeError` on failure."""
     from tflite_micro import runtime
 
     arena_bytes = Arena(graph, "reference").total_bytes(graph.file_plan, HOST)

@@ -37,7 +37,12 @@ def optimize_tflite(model: bytes, target: Target) -> bytes:
 def pack(graph: OpGraph, plan: Sequence[int] | None) -> bytes:
     builder = flatbuffers.Builder(1024 + sum(len(tensor.data or b"") for tensor in graph.tensors))
     builder.ForceDefaults(True)
-    contents = [tensor.data for tensor in graph.tensors if tensor.data is not None]
+    # A file that shared equal constants must not grow. Our own keep theirs apart, as they were priced.
+    constants = {index: tensor.data for index, tensor in enumerate(graph.tensors) if tensor.data is not None}
+    keys = {index: content if graph.file_bytes else index for index, content in constants.items()}
+    distinct = {keys[index]: content for index, content in constants.items()}
+    numbers = {key: number for number, key in enumerate(distinct, 1)}
+    contents = list(distinct.values())
     if plan:
         contents.append(np.array([_PLAN_VERSION, 0, len(plan), *plan], "<i4").tobytes())
     data = [_aligned_bytes(builder, content) for content in contents]
@@ -45,10 +50,9 @@ def pack(graph: OpGraph, plan: Sequence[int] | None) -> bytes:
 
     # Buffer 0 is the empty one that all activations name.
     buffers = [_table(builder, "Buffer"), *(_table(builder, "Buffer", Data=vector) for vector in data)]
-    numbers = iter(range(1, len(buffers)))
     tensors = [
-        _tensor(builder, tensor, next(numbers) if tensor.constant else None, vector)
-        for tensor, vector in zip(graph.tensors, zero_points, strict=True)
+        _tensor(builder, tensor, numbers[keys[index]] if tensor.constant else None, zero_points[index])
+        for index, tensor in enumerate(graph.tensors)
     ]
     codes = list(dict.fromkeys((operator.kind, operator.version) for operator in graph.operators))
     operators = [_operator(builder, op, codes.index((op.kind, op.version))) for op in graph.operators]
@@ -62,7 +66,7 @@ def pack(graph: OpGraph, plan: Sequence[int] | None) -> bytes:
     )
     metadata = None
     if plan:
-        entry = _table(builder, "Metadata", Name=builder.CreateString(PLAN_METADATA), Buffer=next(numbers))
+        entry = _table(builder, "Metadata", Name=builder.CreateString(PLAN_METADATA), Buffer=len(contents))
         metadata = _tables(builder, [entry])
     model = _table(
         builder,

@@ -18,7 +18,7 @@ class VerificationError(Exception):
 
 
 def verify(model: bytes, inputs: Int8, target: Target) -> None:
-    """A few inputs are enough, and each is slow. Where the tflite-micro wheel is absent, loading goes unchecked."""
+    """A few inputs are enough, and each is slow. Without the tflite-micro wheel, loading goes unchecked."""
     try:
         graph = read_tflite(model)
         require_int8_ends(graph)

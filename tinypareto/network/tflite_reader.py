@@ -12,11 +12,13 @@ from tinypareto.network.opgraph import ITEM_BYTES, Operator, OpGraph, Tensor
 from tinypareto.network.validity import require, require_valid
 
 MAX_TENSORS = 4096
-MAX_VALUES = 4_000_000  # scales and options, summed over the file
+MAX_VALUES = 4_000_000  # scales and zero points, summed over the file
 MAX_CONSTANT_BYTES = 256 * 1024**2
 
 _KINDS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+# What the converter adds when the batch size is open. TFLite Micro gets the first wrong, with no error.
+_OF_A_FREE_BATCH = {"SPACE_TO_BATCH_ND", "REDUCE_PROD"}
 _CONVERT = "Convert it with full int8 quantization and a representative data set."
 
 
@@ -74,12 +76,9 @@ def _kind(model: Any, operator: Any) -> str:
 
 def _refuse_unknown_operators(kinds: list[str]) -> None:
     if unknown := sorted(set(kinds) - OPERATORS.keys()):
-        fix = (
-            "Convert it with the batch size fixed at 1: TFLite Micro gets this form of a dilated "
-            "convolution wrong."
-            if "SPACE_TO_BATCH_ND" in unknown
-            else f"Build it from: {', '.join(OPERATORS)}."
-        )
+        fix = f"Build it from: {', '.join(OPERATORS)}."
+        if _OF_A_FREE_BATCH.intersection(unknown):
+            fix = "Convert it with the batch size fixed at 1, which usually removes that."
         raise UserError(f"The model uses {', '.join(unknown[:10])}, whose cost is not known. {fix}")
 
 
@@ -120,7 +119,7 @@ def _operator(model: Any, kind: str, operator: Any) -> Operator:
     require(signature.least_inputs <= operator.InputsLength() <= signature.most_inputs)
     require(operator.OutputsLength() == 1)
     options = {}
-    if signature.options and (table := operator.BuiltinOptions()):
+    if signature.options and operator.BuiltinOptionsType() and (table := operator.BuiltinOptions()):
         require(operator.BuiltinOptionsType() == getattr(schema.BuiltinOptions, signature.options))
         defaults = vars(getattr(schema, f"{signature.options}T")())
         for name, value in vars(schema.BuiltinOptionsCreator(operator.BuiltinOptionsType(), table)).items():

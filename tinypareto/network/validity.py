@@ -62,6 +62,7 @@ def _require_matching_window(graph: OpGraph, operator: Operator) -> None:
     source, result = graph.tensors[operator.inputs[0]].shape, graph.tensors[operator.output].shape
     window, stride, dilation = graph.window(operator), operator.stride, operator.dilation
     require(len(source) == len(result) == 4 and min(*window, *stride, *dilation) > 0)
+    require(max(*window, *stride, *dilation) < 2**15)  # the kernels hold these in 16 bits
     valid = operator.options.get("padding") == PADDINGS["valid"]
     for axis in (0, 1):
         starts = source[axis + 1] - valid * (window[axis] - 1) * dilation[axis]
