@@ -8,12 +8,26 @@ from tinypareto.errors import SearchError, UserError
 if TYPE_CHECKING:
     from tinypareto.api.costing import cost, devices
     from tinypareto.api.deploying import evaluate, export, predict
+    from tinypareto.api.reporting import pick, report
     from tinypareto.api.searching import check, run
 
-__all__ = ["SearchError", "UserError", "check", "cost", "devices", "evaluate", "export", "predict", "run"]
+__all__ = [
+    "SearchError",
+    "UserError",
+    "check",
+    "cost",
+    "devices",
+    "evaluate",
+    "export",
+    "pick",
+    "predict",
+    "report",
+    "run",
+]
 
 _MODULES = {"run": "searching", "check": "searching", "cost": "costing", "devices": "costing"}
 _MODULES |= dict.fromkeys(("export", "predict", "evaluate"), "deploying")
+_MODULES |= {"pick": "reporting", "report": "reporting"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tinypareto.cli import costing, deploying, searching
+from tinypareto.cli import costing, deploying, reporting, searching
 from tinypareto.errors import SearchError, UserError
 
 app = typer.Typer(
@@ -14,7 +14,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (searching.run, searching.check, costing.cost, costing.devices):
+for command in (
+    searching.run,
+    searching.check,
+    reporting.pick,
+    reporting.report,
+    costing.cost,
+    costing.devices,
+):
     app.command()(command)
 for command in (deploying.export, deploying.predict, deploying.evaluate):
     app.command()(command)

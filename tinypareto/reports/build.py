@@ -1,0 +1,27 @@
+"""Writing the reports of a run, or of several side by side."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tinypareto.reports.figure import front_images
+from tinypareto.reports.render import render_page, render_summary
+from tinypareto.reports.run_view import run_views
+from tinypareto.reports.tables import write_trials
+from tinypareto.store.files import write_file
+from tinypareto.store.folder import Run
+
+PAGE = "report.html"
+
+
+def write_reports(run: Run, out: Path | None = None) -> None:
+    """The page, the Markdown summary, the plot and `trials.csv`, in `out` or else in the run folder."""
+    write_comparison([run], out or run.path)
+    write_trials(replace(run, path=out or run.path))
+
+
+def write_comparison(runs: Sequence[Run], out: Path) -> None:
+    views = run_views(runs)
+    files = {PAGE: render_page(views), "report.md": render_summary(views), **front_images(views)}
+    for name, content in files.items():
+        write_file(out / name, content)

@@ -1,0 +1,101 @@
+"""The Pareto plot as an SVG and a PNG, for a pull request or a paper."""
+
+import warnings
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator
+
+from tinypareto.objectives.pareto import non_dominated
+from tinypareto.reports.run_view import RunView, shared_metric
+from tinypareto.reports.wording import AXES, cost_of
+
+_COLORS = ("#2563c9", "#c2570c", "#12805c", "#9440b8", "#b3244f", "#6b6f1a")
+_MARKERS = "osD^vP"  # runs stay apart in a grey print
+_LIMIT_COLOR = "#b42318"
+
+
+def front_images(views: Sequence[RunView]) -> dict[str, bytes]:
+    """Validation against the first cost objective."""
+    style = rc_context(
+        {
+            "font.size": 9,
+            "text.parse_math": False,  # a name with a $ in it is no formula
+            "svg.hashsalt": "front",  # the same run gives the same file
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+        }
+    )
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = _figure(views)
+        figure.savefig(png := BytesIO(), format="png", dpi=200)
+        figure.savefig(svg := BytesIO(), format="svg", dpi=200, metadata={"Date": None})
+    return {"front.png": png.getvalue(), "front.svg": svg.getvalue()}
+
+
+def _figure(views: Sequence[RunView]) -> Figure:
+    figure, cost = Figure(figsize=(6.4, 4)), (*views[0].record.costs, "macs")[0]
+    axes, (title, unit) = figure.add_axes((0.095, 0.125, 0.88, 0.785)), AXES[cost]
+    axes.set(xscale="log", xlabel=title, ylabel=f"Validation {shared_metric(views)} (%)")
+    heading = " vs ".join(f"{view.label}{' (simulated data)' * view.record.data.simulated}" for view in views)
+    axes.set_title(heading, loc="left", fontweight="bold", y=1.02)
+    for view in views:
+        _draw_run(axes, view, cost, named=len(views) == 1)
+    for limit in {view.record.limits[cost] for view in views if cost in view.record.limits}:
+        axes.axvline(limit / unit, color=_LIMIT_COLOR, linestyle="--", linewidth=0.8)
+        axes.text(
+            limit / unit,
+            1,
+            "limit",
+            color=_LIMIT_COLOR,
+            ha="center",
+            va="bottom",
+            transform=axes.get_xaxis_transform(),
+        )
+    if any(view.models or view.background for view in views):
+        axes.legend(loc="lower right", fontsize=8, edgecolor="none")
+    else:
+        axes.text(0.5, 0.5, "No trial has a score yet", ha="center", transform=axes.transAxes)
+    low, high = axes.get_xlim()
+    ticks = (1,) if high > 1000 * low else (1, 2, 5) if high > 5 * low else np.arange(1, 10)
+    axes.xaxis.set_major_locator(LogLocator(subs=tuple(ticks)))
+    axes.xaxis.set_major_formatter(EngFormatter() if cost == "macs" else "{x:g}")
+    axes.minorticks_off()
+    axes.grid(color="0.92", linewidth=0.6)
+    axes.set_axisbelow(True)
+    return figure
+
+
+def _draw_run(axes: Axes, view: RunView, cost: str, *, named: bool) -> None:
+    unit, color, marker = AXES[cost][1], _COLORS[view.index % 6], _MARKERS[view.index % 6]
+    if trials := view.background:
+        axes.plot(
+            [cost_of(trial.cost, cost) / unit for trial in trials],
+            [100 * trial.validation[view.record.metric] for trial in trials],
+            ".",
+            color="0.4" if named else color,
+            alpha=0.3,
+            markeredgewidth=0,
+            rasterized=len(trials) > 500,
+            label="Other trials (float)" if view.index == 0 else None,
+        )
+    if not view.models:
+        return
+    x = np.array([cost_of(model.model.cost, cost) / unit for model in view.models])
+    y = np.array([100 * model.score for model in view.models])
+    bars = np.abs(100 * np.array([model.standing.interval for model in view.models]).T - y)
+    edge = non_dominated(np.column_stack([x, -y]))
+    axes.step(x[edge], y[edge], where="post", color=color, linewidth=1.2)
+    axes.errorbar(x, y, bars, fmt="none", color=color, alpha=0.35, linewidth=1)
+    label = "Front (int8, 95% interval)" if named else f"Front of {view.label} (int8)"
+    axes.plot(x, y, marker, color=color, markersize=5, label=label)
+    for model, point in zip(view.models, zip(x, y, strict=True), strict=True):
+        if model is view.recommended:
+            ring = "Recommended" if view.index == 0 else None
+            axes.plot(*point, "o", color="black", fillstyle="none", markersize=11, label=ring)
+            axes.annotate(model.model.id, point, (-7, 7), textcoords="offset points", ha="right", fontsize=8)

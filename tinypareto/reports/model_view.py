@@ -1,0 +1,62 @@
+"""What reports show of one front model, whatever its task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tinypareto.deploy.manifest import Manifest
+from tinypareto.objectives.task import Array
+from tinypareto.objectives.tasks import TASKS
+from tinypareto.reports.uncertainty import Standing
+from tinypareto.settings.document import to_yaml
+from tinypareto.store.records import Details
+
+
+class GroupScore(NamedTuple):
+    score: float
+    name: str
+    samples: int
+
+
+@dataclass(frozen=True)
+class ModelView:
+    key: str  # unique in a report of several runs
+    model: Manifest
+    details: Details
+    standing: Standing
+    samples: dict[str, Array]
+    predictions: dict[str, Array]
+
+    @property
+    def score(self) -> float:
+        return self.model.validation[self.model.metric]
+
+    @property
+    def test_score(self) -> float:
+        return self.model.test[self.model.metric]
+
+    @property
+    def yaml(self) -> str:
+        return to_yaml(self.details.knobs)
+
+    def labels(self, split: str) -> Array:
+        return self.samples["y"][self.samples[split]]
+
+    @cached_property
+    def groups(self) -> dict[str, list[GroupScore]]:
+        """For validation and the test, each group's score, the worst first. Empty without groups."""
+        if "groups" not in self.samples:
+            return {}
+        return {split: sorted(self._group_scores(split)) for split in ("validation", "test")}
+
+    def _group_scores(self, split: str) -> list[GroupScore]:
+        task, predicted, y = TASKS[self.model.task](), self.predictions[split], self.labels(split)
+        groups = self.samples["groups"][self.samples[split]]
+        order = np.argsort(groups, kind="stable")
+        names, starts = np.unique(groups[order], return_index=True)
+        return [
+            GroupScore(task.score(predicted[rows], y[rows])[self.model.metric], str(name), len(rows))
+            for name, rows in zip(names, np.split(order, starts[1:]), strict=True)
+        ]

@@ -1,0 +1,20 @@
+"""A picked model, for a terminal."""
+
+from rich.console import Group
+from rich.text import Text
+
+from tinypareto.constraints.cost import COSTS
+from tinypareto.reports.pick import Pick
+from tinypareto.reports.terminal import facts, knob_text
+from tinypareto.reports.wording import amount, cost_of, metric_name
+
+
+def pick_text(pick: Pick) -> Group:
+    model = pick.model
+    rows = {
+        "Validation": f"{model.validation[model.metric]:.1%} {metric_name(model.metric)} in int8"
+        + ", on simulated data" * model.simulated,
+        "Cost": ", ".join(amount(name, cost_of(model.cost, name)) for name in COSTS),
+        "Knobs": knob_text(model.params) or "none was searched",
+    }
+    return Group(Text.assemble((model.id, "bold green"), f": {pick.reason}\n"), facts(rows.items()))

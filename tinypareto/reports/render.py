@@ -1,0 +1,69 @@
+"""Filling the templates. Users' text is escaped for HTML or for Markdown wherever a template prints it."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tinypareto.constraints.cost import show_cost
+from tinypareto.reports import wording
+from tinypareto.reports.classification import classification_view
+from tinypareto.reports.history import MIN_TRIALS, knob_effects
+from tinypareto.reports.page_data import page_data
+from tinypareto.reports.previews import previews
+from tinypareto.reports.run_view import RunView, differences, shared_metric
+from tinypareto.reports.terminal import knob_text, progress_sentence
+from tinypareto.reports.uncertainty import MAX_TIED_GAP
+
+# A task's view is a function here, and a template of the task's name in templates/tasks/.
+TASK_VIEWS = {"classification": classification_view}
+_SCRIPTS = ("charts.js", "pareto.js", "table.js", "page.js")
+
+
+def render_page(views: Sequence[RunView]) -> str:
+    scripts = [
+        (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+        "\n".join((files(__package__) / "templates" / name).read_text("utf-8") for name in _SCRIPTS),
+    ]
+    hashes = [f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in scripts]
+    return _render("page.html.j2", views, scripts=scripts, hashes=hashes, data=page_data(views))
+
+
+def render_summary(views: Sequence[RunView]) -> str:
+    return _render("summary.md.j2", views)
+
+
+def _render(template: str, views: Sequence[RunView], **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=template.endswith(".html.j2"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "md": _markdown_text}
+    environment.globals |= {
+        "wording": wording,
+        "show_cost": show_cost,
+        "cost_text": lambda cost, name: show_cost(name, wording.cost_of(cost, name)),
+        "knob_text": knob_text,
+        "knob_effects": knob_effects,
+        "previews": previews,
+        "progress_sentence": progress_sentence,
+        "task_views": TASK_VIEWS,
+        "MAX_TIED_GAP": MAX_TIED_GAP,
+        "MIN_TRIALS": MIN_TRIALS,
+        "several": len(views) > 1,
+    }
+    title = " vs ".join(view.label for view in views)
+    return environment.get_template(template).render(
+        runs=views, title=title, metric=shared_metric(views), differences=differences(views), **values
+    )
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$#@]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,131 @@
+"""A run with all that the page, the summary and the plot derive from it, each worked out once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tinypareto.deploy.manifest import Manifest
+from tinypareto.objectives.task import Array
+from tinypareto.reports.cautions import cautions
+from tinypareto.reports.model_view import ModelView
+from tinypareto.reports.pick import Pick, cheapest_tied
+from tinypareto.reports.uncertainty import Standing, standings
+from tinypareto.reports.wording import export_command, metric_name, without_folders
+from tinypareto.search_spaces.space import is_baseline
+from tinypareto.store.folder import Run
+from tinypareto.store.records import RunRecord, Trial
+
+
+@dataclass(frozen=True)
+class RunView:
+    run: Run
+    index: int
+    label: str  # tells this run from the others of a report
+
+    @property
+    def record(self) -> RunRecord:
+        return self.run.record
+
+    @property
+    def metric(self) -> str:
+        return metric_name(self.record.metric)
+
+    @property
+    def folder(self) -> str:
+        """As much of the run's path as a command needs, and nothing that names the user's machine."""
+        path = self.run.path.resolve()
+        return f"runs/{path.name}" if path.parent.name == "runs" else path.name
+
+    def command(self, model: Manifest) -> str:
+        return export_command(self.folder, model.id)
+
+    @cached_property
+    def samples(self) -> dict[str, Array]:
+        return self.run.samples()
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        return standings(self.run)
+
+    @cached_property
+    def models(self) -> list[ModelView]:
+        return [
+            ModelView(
+                f"{self.index}-{model.id}",
+                model,
+                self.run.details(model.id),
+                self.standings[model.id],
+                self.samples,
+                self.run.predictions(model.id),
+            )
+            for model in self.run.front
+        ]
+
+    @cached_property
+    def background(self) -> list[Trial]:
+        """The trials that have a score and are not on the front."""
+        front = {view.model.id for view in self.models}
+        return [t for t in self.run.trials if t.folds and t.state != "failed" and t.id not in front]
+
+    @cached_property
+    def pick(self) -> Pick | None:
+        return cheapest_tied(self.run, self.standings) if self.models else None
+
+    @property
+    def recommended(self) -> ModelView | None:
+        return next((view for view in self.models if self.pick and view.model is self.pick.model), None)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return [without_folders(sentence) for sentence in cautions(self.run)]
+
+    @property
+    def linear(self) -> float | None:
+        """The linear baseline's validation score, in float."""
+        trials = (t for t in self.run.trials if is_baseline(t.params) and t.state == "complete")
+        return next((trial.validation[self.record.metric] for trial in trials), None)
+
+    @cached_property
+    def failures(self) -> dict[str, list[str]]:
+        """The ids that failed of each cause, the commonest cause first."""
+        failed = {trial.id: trial.error for trial in self.run.trials if trial.error}
+        failed |= {name: f"Export: {cause}" for name, cause in self.record.failed_exports.items()}
+        found: dict[str, list[str]] = {}
+        for name, cause in failed.items():
+            found.setdefault(without_folders(cause), []).append(name)
+        return dict(sorted(found.items(), key=lambda item: -len(item[1])))
+
+
+def run_views(runs: Sequence[Run]) -> list[RunView]:
+    """Runs go by their experiments' names, or where those repeat by their folders'."""
+    labels = [run.record.name for run in runs]
+    if len(set(labels)) < len(labels):
+        labels = [run.path.resolve().name for run in runs]
+    counts = Counter(labels)
+    return [
+        RunView(run, index, label if counts[label] == 1 else f"{label} ({index + 1})")
+        for index, (run, label) in enumerate(zip(runs, labels, strict=True))
+    ]
+
+
+def shared_metric(views: Sequence[RunView]) -> str:
+    return views[0].metric if len({view.metric for view in views}) == 1 else "score"
+
+
+def differences(views: Sequence[RunView]) -> list[str]:
+    """Why the overlaid fronts may not be comparable."""
+
+    def listed(values: list[str]) -> str:
+        return "; ".join(f"{view.label}: {value}" for view, value in zip(views, values, strict=True))
+
+    found, first = [], views[0]
+    if any(view.record.data.fingerprint != first.record.data.fingerprint for view in views):
+        found.append("These runs use different data, so their scores cannot be compared.")
+    elif any(set(view.samples["test"]) != set(first.samples["test"]) for view in views):
+        found.append("These runs split the data differently, so their scores come from different samples.")
+    if len(set(metrics := [view.metric for view in views])) > 1:
+        found.append(f"These runs use different metrics ({listed(metrics)}).")
+    if len(set(targets := [f"{view.record.device} with {view.record.runtime}" for view in views])) > 1:
+        found.append(f"These runs' costs are for different targets ({listed(targets)}).")
+    return found
