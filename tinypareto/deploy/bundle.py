@@ -1,8 +1,114 @@
-"""The files of a deployable model."""
+"""The files of a deployable model: the .tflite, its manifest, its card and an ESP-IDF project."""
 
+from functools import cache
+from hashlib import sha256
+from pathlib import Path, PurePath
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from tinypareto.constraints.cost import show_cost
+from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
-from tinypareto.deploy.manifest import MANIFEST, MODEL, Manifest
+from tinypareto.data.preprocess.grid import row_axes
+from tinypareto.data.preprocess.pipeline import FittedPipeline
+from tinypareto.deploy.board import COMPONENTS, board_for
+from tinypareto.deploy.golden import PATCHES, checksum, make_golden
+from tinypareto.deploy.interpreter import EXACT_KERNELS
+from tinypareto.deploy.literals import c_bytes, c_string, markdown
+from tinypareto.deploy.manifest import MANIFEST, MODEL, BareManifest, Manifest
+from tinypareto.deploy.preprocess_c import _c_float, _c_floats, generate_preprocess
+from tinypareto.network.tflite_reader import read_tflite
+
+COMPONENT = "components/predictor"
+
+_PREPROCESS = {
+    "preprocess.h": f"{COMPONENT}/include/preprocess.h",
+    "preprocess.c": f"{COMPONENT}/preprocess.c",
+}
 
 
-def bundle_files(model: bytes, target: Target, manifest: Manifest) -> dict[str, bytes | str]:
-    return {MODEL: model, MANIFEST: manifest.model_dump_json()}
+def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dict[str, bytes | str]:
+    """Without a manifest, the project takes the network's int8 input as it is."""
+    graph = read_tflite(model)
+    fitted = FittedPipeline.from_json(manifest.preprocess) if manifest else None
+    cost = manifest.cost if manifest else price(graph, target)
+    golden = make_golden(model, graph, fitted)
+    table_bytes = _table_bytes(fitted) if fitted else 0
+    test_bytes = 8 * len(golden.noise.units) + golden.output.size + len(golden.low_bits) * bool(fitted)
+    context = {
+        "model": model,
+        "graph": graph,
+        "operators": sorted({operator.kind for operator in graph.operators}),
+        "manifest": manifest,
+        "pipeline": fitted and fitted.pipeline,
+        "push_axes": fitted and row_axes(fitted.pipeline.named_spec),
+        "device": target.device,
+        "cost": cost,
+        "board": board_for(graph, target.device, cost, table_bytes + test_bytes),
+        "golden": golden,
+        "table_bytes": table_bytes,
+        "test_bytes": test_bytes,
+    }
+    templates = _templates()
+    files: dict[str, bytes | str] = {
+        name.removesuffix(".j2"): templates.get_template(name).render(context)
+        for name in templates.list_templates(["j2"])
+    }
+    if fitted:
+        sources = generate_preprocess(fitted, graph.input.scale, graph.input.zero_point)
+        files |= {_PREPROCESS[name]: text for name, text in sources.items()}
+    described = (
+        manifest.model_copy(
+            update={"data": _without_paths(manifest.data), "sha256": sha256(model).hexdigest()}
+        )
+        if manifest
+        else BareManifest(runtime=target.runtime, device=target.device, cost=cost)
+    )
+    return {MODEL: model, MANIFEST: described.model_dump_json(), **files}
+
+
+@cache
+def _templates() -> Environment:
+    """The template folder is the project, file for file."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates" / "esp_idf"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        c_bytes=c_bytes,
+        c_string=c_string,
+        c_float=_c_float,
+        c_floats=_c_floats,
+        markdown=markdown,
+        checksum=checksum,
+        thousands="{:,}".format,
+        percent="{:.1%}".format,
+        camel_case=lambda kind: kind.title().replace("_", ""),
+    )
+    environment.globals.update(
+        components=COMPONENTS, patches=PATCHES, kernels=EXACT_KERNELS, show_cost=show_cost
+    )
+    return environment
+
+
+def _table_bytes(fitted: FittedPipeline) -> int:
+    stages = zip(fitted.pipeline.steps, fitted.pipeline.grids, fitted.statistics, strict=False)
+    return sum(
+        table.nbytes
+        for step, grid, statistics in stages
+        for table in {**step.tables(grid), **statistics}.values()
+    )
+
+
+def _without_paths(data: dict[str, Any]) -> dict[str, Any]:
+    """Labels and groups of an .npy file may be named by a path. New data has its own beside it."""
+    names = {key: PurePath(data[key]) for key in ("x", "y", "group") if isinstance(data.get(key), str)}
+    return data | {
+        key: name.name
+        for key, name in names.items()
+        if name.is_absolute() or name.suffix.lower() == ".npy" or ".." in name.parts
+    }

@@ -42,6 +42,7 @@ class Manifest(FrontModel):
     quantization: Literal["ptq", "qat"]
     validation_method: str
     test_kernels: str
+    sha256: str | None = None  # of model.tflite; the bundle fills it in
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -58,3 +59,12 @@ class Manifest(FrontModel):
 
     def entry(self) -> FrontModel:
         return FrontModel(**{name: getattr(self, name) for name in FrontModel.model_fields})
+
+
+class BareManifest(Settings):
+    """`model.json` of a .tflite file from elsewhere, whose data and scores are unknown."""
+
+    format: Literal[1] = 1
+    runtime: str
+    device: Device
+    cost: Cost

@@ -1,0 +1,29 @@
+"""Bytes and users' text as C and Markdown, where they must stay data."""
+
+import re
+
+_BYTES = [str(value) for value in range(256)]
+_A_LINE = 26
+
+
+def c_bytes(content: bytes) -> str:
+    words = [_BYTES[value] for value in content]
+    return "\n".join(f"    {','.join(words[at : at + _A_LINE])}," for at in range(0, len(words), _A_LINE))
+
+
+def c_string(text: str) -> str:
+    """UTF-8. Three octal digits end an escape whatever follows, and leave no trigraph or comment."""
+    content = text.encode(errors="backslashreplace")
+    escaped = re.sub(rb"[^\w ,.:+=-]", lambda match: b"\\%03o" % match[0][0], content)
+    return f'"{escaped.decode()}"'
+
+
+def printable(text: str) -> str:
+    """Line breaks and a terminal's control codes, spelled out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def markdown(text: object) -> str:
+    """For the middle of a line, or a table's cell."""
+    special = r"[\\`*\[\]<>&|~$@#]|:(?=//)|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(special, lambda match: f"&#{ord(match[0])};", printable(str(text)))

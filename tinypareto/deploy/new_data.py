@@ -1,0 +1,90 @@
+"""Raw samples for a shipped model, from a file, an array or a data set."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinypareto.data.dataset import Dataset
+from tinypareto.data.labels import class_indices, column_text, labels_text
+from tinypareto.data.loading import load_samples
+from tinypareto.data.readers import arrays
+from tinypareto.data.readers.source import Source, conform, refuse_non_finite
+from tinypareto.data.settings import DataSettings
+from tinypareto.deploy.shipped import Shipped
+from tinypareto.errors import UserError
+from tinypareto.objectives.task import Array
+
+_IN_MEMORY = Path("the array")  # what messages call it
+
+
+@dataclass(frozen=True, eq=False)
+class NewData:
+    x: Array
+    names: Array
+    y: Array | None = None  # indices into the model's classes
+    groups: Array | None = None
+    simulated: bool = False
+
+
+def from_file(shipped: Shipped, path: Path, labelled: bool, names: dict[str, str]) -> NewData:
+    """`names` gives the arrays `x`, `y` and `group`, where they are not named as in training."""
+    settings, spec = _settings(shipped, path, names), shipped.preprocess.pipeline.spec
+    samples = load_samples(path, settings, spec, shipped.manifest.classes, labelled)
+    groups = None
+    if labelled and (group := names.get("group") or _group_in(path, settings)):
+        if path.is_dir():
+            raise UserError("A folder has no groups. Leave 'group' out, or keep the data in an .npz file.")
+        grouped = arrays.read_arrays(path, settings.model_copy(update={"group": group}), spec, labelled=False)
+        assert grouped.groups is not None
+        groups = grouped.groups[np.isin(grouped.names, samples.names)]
+    return NewData(samples.x, samples.names, samples.y, groups)
+
+
+def from_arrays(shipped: Shipped, x: Array, y: Any = None, groups: Any = None) -> NewData:
+    """As for a file, `y` holds labels as in training, and samples of an unselected label are left out."""
+    settings, spec = _settings(shipped, _IN_MEMORY, {}), shipped.preprocess.pipeline.spec
+    x = conform(arrays.as_samples(x, settings.axes, spec, _IN_MEMORY), spec, _IN_MEMORY)
+    source = Source(
+        x,
+        np.arange(len(x)).astype(str),
+        None if y is None else labels_text(np.asarray(y), len(x), "'y'"),
+        None if groups is None else column_text(np.asarray(groups), len(x), "'group'", ()),
+    )
+    if source.labels is not None and settings.selection:
+        source = source.where(np.isin(source.labels, list(settings.selection)))
+        if not len(source.x):
+            raise UserError(f"'y' has none of the model's labels: {', '.join(settings.selection)}.")
+    refuse_non_finite(source)
+    labels, classes = source.labels, shipped.manifest.classes
+    indices = None if labels is None else class_indices(labels, settings.selection, classes)
+    return NewData(source.x, source.names, indices, source.groups)
+
+
+def from_dataset(shipped: Shipped, dataset: Dataset, rows: Array, labelled: bool) -> NewData:
+    labels = np.array(dataset.classes)[dataset.y[rows]]
+    return NewData(
+        conform(dataset.x[rows], shipped.preprocess.pipeline.spec, "the experiment"),
+        dataset.names[rows],
+        class_indices(labels, None, shipped.manifest.classes) if labelled else None,
+        None if dataset.groups is None else dataset.groups[rows],
+        dataset.simulated,
+    )
+
+
+def _settings(shipped: Shipped, path: Path, names: dict[str, str]) -> DataSettings:
+    return DataSettings.parse({**shipped.manifest.data, **names, "path": path, "simulate": None})
+
+
+def _group_in(path: Path, settings: DataSettings) -> str | None:
+    """The groups as training named them if the file has those, or else an array such as 'session'."""
+    named = [settings.group] if settings.group else []
+    if settings.group is False or path.is_dir():
+        return None
+    if not arrays.is_archive(path):
+        return next((name for name in named if arrays.file_beside(path, name).is_file()), None)
+    members = [name for name in arrays.member_names(path) if name not in (settings.x, settings.y)]
+    return next(
+        (name for name in (*named, *filter(arrays.GROUP_NAME.fullmatch, members)) if name in members), None
+    )
