@@ -1,14 +1,21 @@
 """The range that each int8 tensor covers, from what the float network computes on training inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Add, Input, Weighted
+from tinypareto.network.layers import Add, AveragePool, Input, Softmax, Weighted
 from tinypareto.training.parameters import Floats
 
 Range = tuple[float, float]
+
+LEVELS = 255
+# A range ends at most this far beyond the peak that this share of the samples stay under.
+HEADROOM, USUAL = 1.5, 0.98
+LOGIT_MARGIN = 6  # a logit this far below the largest has a probability under one step of the output
+CLIPS = 0.85 ** np.arange(12)  # the shares of its range that are tried on a tensor that is averaged
 
 
 def range_owner(architecture: Architecture, index: int) -> int:
@@ -18,6 +25,75 @@ def range_owner(architecture: Architecture, index: int) -> int:
     return index
 
 
-def choose_ranges(architecture: Architecture, values: Mapping[int, Floats]) -> dict[int, Range]:
-    owners = {range_owner(architecture, index) for index in values}
-    return {i: (min(0.0, float(values[i].min())), max(1e-6, float(values[i].max()))) for i in sorted(owners)}
+def choose_ranges(architecture: Architecture, batches: Iterable[Mapping[int, ArrayLike]]) -> dict[int, Range]:
+    """`batches` hold the values of every node, a final softmax left out. Only one is in memory at a time."""
+    nodes = architecture.nodes
+    owners = sorted({range_owner(architecture, index) for index in range(len(nodes))})
+    extremes: dict[int, list[Floats]] = {index: [] for index in owners}
+    # The last layer's values stay whole, and so do those that a hidden layer's global average reads.
+    whole: dict[int, list[Floats]] = {architecture.last: []}
+    for node in nodes:
+        if isinstance(node.layer, AveragePool) and node.shape[:2] == (1, 1):
+            whole[node.inputs[0]] = []
+    for batch in batches:
+        for index in owners:
+            values = np.asarray(batch[index])
+            values = values.reshape(len(values), -1)
+            extremes[index].append(np.stack([values.min(1), values.max(1)], 1))
+        for index in whole:
+            whole[index].append(np.asarray(batch[index]))
+    ranges = {index: _without_outliers(np.concatenate(extremes[index])) for index in owners}
+    outputs = np.concatenate(whole.pop(architecture.last))
+    for index, parts in whole.items():
+        owner = range_owner(architecture, index)
+        if _is_chain(architecture, owner, index + 1):
+            ranges[owner] = _for_average(np.concatenate(parts), ranges[owner])
+    last = range_owner(architecture, architecture.last)
+    if isinstance(nodes[-1].layer, Softmax) and last == architecture.last - 1 and outputs.shape[-1] > 1:
+        ranges[last] = _for_softmax(outputs)
+    else:
+        ranges[last] = _span(np.concatenate(extremes[last]))  # a rare output is no less wanted
+    return ranges
+
+
+def _is_chain(architecture: Architecture, first: int, last: int) -> bool:
+    """Whether the nodes from `first` reach the rest of the network through `last` alone."""
+    return not any(
+        first <= source < last for node in architecture.nodes[last + 1 :] for source in node.inputs
+    )
+
+
+def _span(values: ArrayLike) -> Range:
+    """It holds zero, as every int8 grid does, and is never empty, even for a dead layer."""
+    low, high = min(0.0, float(np.min(values))), max(0.0, float(np.max(values)))
+    return (low, high) if high > low else (0.0, 1.0)
+
+
+def _without_outliers(extremes: Floats) -> Range:
+    """One wild sample must not coarsen the grid for all. Events that few samples have must not vanish."""
+    peaks = np.maximum(extremes * [-1, 1], 0).T
+    ends = [
+        min(side.max(), HEADROOM * np.quantile(side[side > 0], USUAL)) if side.any() else 0 for side in peaks
+    ]
+    return _span([-ends[0], ends[1]])
+
+
+def _for_average(maps: Floats, span: Range) -> Range:
+    """An average is rounded on its input's grid but varies far less, so clipping the peaks can pay."""
+    means = maps.mean((1, 2))
+
+    def error(share: float) -> float:
+        low, high = span[0] * share, span[1] * share
+        clipping = np.mean((maps.clip(low, high).mean((1, 2)) - means) ** 2)
+        return float(clipping + ((high - low) / LEVELS) ** 2 / 12)
+
+    best = min(CLIPS.tolist(), key=error)
+    return span[0] * best, span[1] * best
+
+
+def _for_softmax(logits: Floats) -> Range:
+    """Clipping changes no probability far below every winner, or far above every runner-up."""
+    ordered = np.sort(logits)
+    low = max(ordered.min(), ordered[..., -1].min() - LOGIT_MARGIN)
+    high = min(ordered.max(), ordered[..., -2].max() + LOGIT_MARGIN)
+    return _span([low, high])

@@ -3,7 +3,7 @@
 from math import prod
 
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Weighted, kernel_shape
+from tinypareto.network.layers import Shape, Weighted, kernel_shape
 
 
 def step_seconds(architecture: Architecture, batch_size: int) -> float:
@@ -15,3 +15,28 @@ def step_seconds(architecture: Architecture, batch_size: int) -> float:
             weights = prod(kernel_shape(node.layer, architecture.source_shape(node)))
             seconds += weights * (5e-9 + 1e-10 * batch_size * prod(node.shape[:-1]))
     return seconds
+
+
+def direct_work(x: Shape, kernel: Shape, dilation: int) -> float:
+    """A convolution and its two gradients, in multiplications at the CPU's full rate. `x` has a batch axis."""
+    batch, height, width, channels = x
+    # Taps that fall on padding are skipped.
+    rows, columns = (
+        sum(max(0, side - abs(tap - taps // 2) * dilation) for tap in range(taps))
+        for side, taps in ((height, kernel[0]), (width, kernel[1]))
+    )
+    return 3.3 * batch * rows * columns * channels * _whole_vectors(kernel[3])
+
+
+def spectral_work(x: Shape, kernel: Shape, dilation: int) -> float:
+    """The same through `spectral_convolution`."""
+    batch, height, width, channels = x
+    rows, columns = height + kernel[0] // 2 * dilation, (width + kernel[1] // 2 * dilation) // 2 + 1
+    transforms = 4 * columns * height * (width + 2 * rows) * (channels + kernel[3])
+    factors = 4 * channels * kernel[3]
+    laying_out = 230 * factors * (rows * columns + 2 * kernel[0] * kernel[1])
+    return 3e7 + laying_out + 1.7 * batch * (transforms + 3 * rows * columns * factors)
+
+
+def _whole_vectors(channels: int) -> int:
+    return -(-channels // 16) * 16

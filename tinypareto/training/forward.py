@@ -6,32 +6,45 @@ from math import prod
 import tensorflow as tf
 
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Add, AveragePool, Dense, Dropout, MaxPool, Softmax, Weighted
-from tinypareto.training.operators import convolve, pool
+from tinypareto.network.layers import (
+    Add,
+    AveragePool,
+    Dense,
+    DepthwiseConv,
+    Dropout,
+    Layer,
+    MaxPool,
+    Weighted,
+)
+from tinypareto.training.convolution import convolve
+from tinypareto.training.channelwise import add_bias, moments, rescale
 from tinypareto.training.parameters import NORM_EPSILON, Slot
 
 Rounding = Callable[[int, tf.Tensor], tf.Tensor]  # (node, its values) -> what int8 keeps of them
+
 ACTIVATIONS = {"none": lambda x: x, "relu": tf.nn.relu, "relu6": tf.nn.relu6}
+POOLS = {MaxPool: tf.nn.max_pool2d, AveragePool: tf.nn.avg_pool2d}
 
 
 def stem_length(architecture: Architecture) -> int:
     """How many pools open the network. They have no parameters, so they run once and not at every step."""
     length = 0
-    while isinstance(architecture.nodes[length + 1].layer, MaxPool | AveragePool):
-        if _readers(architecture, length) != [length + 1]:
-            break
+    while isinstance(_only_reader(architecture, length), MaxPool | AveragePool):
         length += 1
     return length
 
 
-def _readers(architecture: Architecture, index: int) -> list[int]:
-    return [reader for reader, node in enumerate(architecture.nodes) if index in node.inputs]
+def _only_reader(architecture: Architecture, index: int) -> Layer | None:
+    """The next layer, if it alone reads node `index`."""
+    readers = [reader for reader, node in enumerate(architecture.nodes) if index in node.inputs]
+    return architecture.nodes[index + 1].layer if readers == [index + 1] else None
 
 
 class Forward:
     """One pass. Batch norm uses the batch's own moments, so inference runs on the folded network.
 
-    `key` seeds dropout, which is off without it.
+    `key` seeds dropout, which is off without it. `rounding` sees each tensor that int8 rounds; without
+    it, a max pool merges into the layer before it, whose own tensor `values` then lacks.
     """
 
     def __init__(
@@ -39,53 +52,75 @@ class Forward:
         architecture: Architecture,
         arrays: Mapping[Slot, tf.Tensor],
         key: tf.Tensor | None = None,
-        rounding: Rounding = lambda index, x: x,
+        rounding: Rounding | None = None,
     ) -> None:
-        self._architecture = architecture
-        self._arrays = arrays
-        self._key = key
-        self._rounding = rounding
+        self._architecture, self._arrays, self._key = architecture, arrays, key
+        self._merging = rounding is None
+        self._round = rounding or (lambda index, x: x)
         self.values: dict[int, tf.Tensor] = {}
         self.moments: dict[int, tuple[tf.Tensor, tf.Tensor]] = {}
 
     def run(self, x: tf.Tensor, first: int = 0, last: int | None = None) -> tf.Tensor:
         """From the values `x` of node `first` to those of `last`: by default, the outputs before a softmax."""
         last = self._architecture.last if last is None else last
-        self.values[first] = self._rounding(0, x) if first == 0 else x
-        for index in range(first + 1, last + 1):
-            self.values[index] = self._node(index)
+        index = first
+        self.values[first] = self._round(0, x) if first == 0 else x
+        while index < last:
+            index, x = self._node(index + 1)
+            self.values[index] = x
         return self.values[last]
 
-    def _node(self, index: int) -> tf.Tensor:
+    def _node(self, index: int) -> tuple[int, tf.Tensor]:
+        """The last node computed, which is a later one where some merged, and its values."""
         node = self._architecture.nodes[index]
         layer, x = node.layer, self.values[node.inputs[0]]
         if isinstance(layer, Weighted):
-            return self._rounding(index, ACTIVATIONS[layer.activation](self._affine(index, layer, x)))
+            return self._weighted(index, layer, x)
         if isinstance(layer, Add):
-            return self._rounding(index, ACTIVATIONS[layer.activation](x + self.values[node.inputs[1]]))
-        if isinstance(layer, MaxPool):
-            return pool(x, layer)
-        if isinstance(layer, AveragePool):
-            return self._rounding(index, pool(x, layer))
-        if isinstance(layer, Dropout) and layer.rate and self._key is not None:
-            draws = tf.random.stateless_uniform(
-                x.shape, self._key + tf.constant([index << 32, 0], tf.int64), alg="philox"
-            )
-            return x * (tf.cast(draws >= layer.rate, tf.float32) * (1 / (1 - layer.rate)))
-        assert isinstance(layer, Dropout | Softmax)
-        return x
+            x = self._round(index, ACTIVATIONS[layer.activation](x + self.values[node.inputs[1]]))
+        elif isinstance(layer, MaxPool):
+            x = _pool(x, layer)
+        elif isinstance(layer, AveragePool):
+            x = self._round(index, _pool(x, layer))
+        elif isinstance(layer, Dropout) and layer.rate and self._key is not None:
+            draws = tf.random.stateless_uniform(x.shape, self._key + (index << 32, 0), alg="philox")
+            x *= tf.cast(draws >= layer.rate, tf.float32) * (1 / (1 - layer.rate))
+        return index, x
 
-    def _affine(self, index: int, layer: Weighted, x: tf.Tensor) -> tf.Tensor:
-        kernel, bias = self._arrays[index, "kernel"], self._arrays.get((index, "bias"))
-        if isinstance(layer, Dense):
-            x = tf.matmul(tf.reshape(x, (-1, prod(x.shape[1:]))), kernel)
+    def _weighted(self, index: int, layer: Weighted, x: tf.Tensor) -> tuple[int, tf.Tensor]:
+        # A bias and an activation keep the order of values, so a max pool can go first and shrink their work.
+        after = _only_reader(self._architecture, index)
+        pool = after if self._merging and isinstance(after, MaxPool) else None
+        if layer.batch_norm:
+            x = self._normalized(index, layer, x, pool)
         else:
-            x = convolve(x, kernel, layer)
-        if not layer.batch_norm:
-            return x if bias is None else tf.nn.bias_add(x, bias)
-        maps = x if x.shape.rank == 4 else tf.reshape(x, (-1, 1, 1, x.shape[1]))
-        maps, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            maps, self._arrays[index, "scale"], bias, epsilon=NORM_EPSILON
-        )
-        self.moments[index] = (mean, variance)
-        return maps if x.shape.rank == 4 else tf.reshape(maps, x.shape)
+            x = _pool(_linear(x, self._arrays[index, "kernel"], layer), pool)
+            if (index, "bias") in self._arrays:
+                x = add_bias(x, self._arrays[index, "bias"])
+        return index + bool(pool), self._round(index, ACTIVATIONS[layer.activation](x))
+
+    def _normalized(self, index: int, layer: Weighted, x: tf.Tensor, pool: MaxPool | None) -> tf.Tensor:
+        kernel, scale, bias = (self._arrays[index, role] for role in ("kernel", "scale", "bias"))
+        if not isinstance(layer, Dense) and scale.shape[0] % 8 == 0:
+            x = _linear(x, kernel, layer)
+            x, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, scale, bias, epsilon=NORM_EPSILON)
+            count = prod(x.shape[:-1])
+            self.moments[index] = (mean, variance * ((count - 1) / count))  # it reports an unbiased one
+            return _pool(x, pool)
+        # A negative scale would reverse the order that the pool sees, so its sign moves into the kernel.
+        sign = tf.where(scale < 0, -1.0, 1.0)
+        x = _linear(x, kernel * (sign[:, None] if isinstance(layer, DepthwiseConv) else sign), layer)
+        mean, variance = moments(x)
+        self.moments[index] = (sign * mean, variance)
+        factor = sign * scale * tf.math.rsqrt(variance + NORM_EPSILON)
+        return rescale(_pool(x, pool), factor, bias - mean * factor)
+
+
+def _linear(x: tf.Tensor, kernel: tf.Tensor, layer: Weighted) -> tf.Tensor:
+    if isinstance(layer, Dense):
+        return tf.matmul(tf.reshape(x, (-1, kernel.shape[0])), kernel)
+    return convolve(x, kernel, layer)
+
+
+def _pool(x: tf.Tensor, layer: MaxPool | AveragePool | None) -> tf.Tensor:
+    return POOLS[type(layer)](x, layer.size, layer.size, "VALID") if layer else x

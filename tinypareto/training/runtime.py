@@ -1,5 +1,6 @@
 """Starting TensorFlow. Its settings are read once, so this must run before anything else imports it."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,8 @@ STDERR = 2
 
 
 def start_tensorflow(threads: int = 1) -> None:
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.update(
-        TF_ENABLE_ONEDNN_OPTS="1",
         TF_CPP_MIN_LOG_LEVEL="3",
         TF_FORCE_GPU_ALLOW_GROWTH="true",
         TF_NUM_INTRAOP_THREADS=str(threads),
@@ -21,6 +22,8 @@ def start_tensorflow(threads: int = 1) -> None:
 
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
+    # Tracing sets off full collections, and each would spend 0.2 s on the objects that the import made.
+    gc.freeze()
 
 
 @contextmanager

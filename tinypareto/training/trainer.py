@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["DivergedError", "Examples", "Loss", "Trainer"]
 
 CURVE_POINTS = 20
-CALIBRATION_SAMPLES = 256
+CALIBRATION_SAMPLES = 512
 INFERENCE_BATCH = 32
 
 
@@ -89,9 +89,8 @@ class Trainer:
     def calibrate(self, checkpoint: Checkpoint, x: Floats) -> TrainedNetwork:
         """Post-training quantization's ranges, from training inputs `x`."""
         sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
-        batches = list(self._infer(checkpoint, sample))
-        values = {index: np.concatenate([batch[index] for batch in batches]) for index in batches[0]}
-        return self._trained(checkpoint.parameters, choose_ranges(self._folded.architecture, values))
+        ranges = choose_ranges(self._folded.architecture, self._infer(checkpoint, sample))
+        return self._trained(checkpoint.parameters, ranges)
 
     def tune_quantized(
         self, checkpoint: Checkpoint, examples: Examples, steps: int, seed: int
@@ -123,7 +122,7 @@ class Trainer:
             slot: tf.constant(array) for slot, array in self._folded.split(checkpoint.parameters).items()
         }
         for at in range(0, len(x), INFERENCE_BATCH):
-            forward = Forward(self._folded.architecture, arrays)
+            forward = Forward(self._folded.architecture, arrays, rounding=lambda index, x: x)
             forward.run(tf.constant(x[at : at + INFERENCE_BATCH]))
             yield forward.values
 

@@ -1,0 +1,130 @@
+"""Convolutions, each in the form that trains fastest on oneDNN, the library behind TensorFlow on x86."""
+
+from functools import cache
+from typing import Any
+
+import tensorflow as tf
+
+from tinypareto.network.layers import Conv, DepthwiseConv, Pair
+from tinypareto.training.effort import direct_work, spectral_work
+from tinypareto.training.spectral import spectral_convolution
+
+Gradients = tuple[tf.Tensor, tf.Tensor]  # of the input and of the kernel
+
+# Up to this many channels leave the CPU's vectors so empty that it pays to treat the samples as channels too.
+FEW_CHANNELS = 6
+
+
+def convolve(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
+    centred = layer.padding == "same" and layer.stride == (1, 1) and all(side % 2 for side in layer.kernel)
+    dilations = {gap for gap, side in zip(layer.dilation, layer.kernel, strict=True) if side > 1}
+    if not centred or len(dilations) > 1 or not on_onednn():
+        return _portable(x, kernel, layer)
+    dilation = max(dilations, default=1)
+    kernel = _without_idle_taps(kernel, x.shape[1:3], dilation)
+    shapes = (x.shape, kernel.shape, dilation)
+    if isinstance(layer, Conv) and spectral_work(*shapes) < direct_work(*shapes):
+        return spectral_convolution(x, kernel, dilation)
+    if isinstance(layer, DepthwiseConv) and x.shape[3] <= FEW_CHANNELS:
+        batch, height, width, channels = x.shape
+        wide = tf.reshape(tf.transpose(x, (1, 2, 0, 3)), (1, height, width, -1))
+        y = _direct(wide, tf.tile(kernel, (1, 1, batch, 1)), layer, dilation)
+        return tf.transpose(tf.reshape(y, (height, width, batch, channels)), (2, 0, 1, 3))
+    return _direct(x, kernel, layer, dilation)
+
+
+def _direct(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv, dilation: int) -> tf.Tensor:
+    overrides = {"Conv2D": "TinyparetoConv", "DepthwiseConv2dNative": "TinyparetoDepthwise"}
+    with tf.compat.v1.get_default_graph().gradient_override_map(overrides):
+        operator = tf.raw_ops.Conv2D if isinstance(layer, Conv) else tf.raw_ops.DepthwiseConv2dNative
+        return operator(input=x, filter=kernel, padding="SAME", **_geometry(dilation=dilation))
+
+
+@cache
+def on_onednn() -> bool:
+    """Only oneDNN's depthwise kernel honours a dilation, and that is what the fast paths need."""
+    if tf.config.list_logical_devices("GPU"):
+        return False
+    with tf.init_scope():
+        spike = tf.reshape([0.0, 0.0, 1.0], (1, 3, 1, 1))
+        first = tf.raw_ops.DepthwiseConv2dNative(
+            input=spike, filter=tf.ones((2, 1, 1, 1)), padding="VALID", **_geometry(dilation=2)
+        )
+        return bool(first.numpy().flat[0])
+
+
+def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
+    """Any geometry on any device. Where TensorFlow refuses the stride, every position is computed first."""
+    if layer.padding == "same":
+        axes = zip(x.shape[1:3], layer.kernel, layer.stride, layer.dilation, strict=True)
+        totals = [max(0, (taps - 1) * gap - (side - 1) % stride) for side, taps, stride, gap in axes]
+        x = tf.pad(x, [(0, 0), *((total // 2, total - total // 2) for total in totals), (0, 0)])
+    depthwise = isinstance(layer, DepthwiseConv)
+    refused = layer.dilation != (1, 1) or (depthwise and layer.stride[0] != layer.stride[1])
+    stride = (1, 1) if refused else layer.stride
+    if depthwise:
+        y = tf.nn.depthwise_conv2d(x, kernel, (1, *stride, 1), "VALID", dilations=layer.dilation)
+    else:
+        y = tf.nn.convolution(x, kernel, stride, "VALID", dilations=layer.dilation)
+    return y if stride == layer.stride else y[:, :: layer.stride[0], :: layer.stride[1]]
+
+
+def _without_idle_taps(kernel: tf.Tensor, size: Pair, dilation: int) -> tf.Tensor:
+    """On a small map the outer taps only ever read padding."""
+    rows, columns = (max(0, kernel.shape[axis] // 2 - (size[axis] - 1) // dilation) for axis in (0, 1))
+    if not rows and not columns:
+        return kernel
+    return kernel[rows : kernel.shape[0] - rows, columns : kernel.shape[1] - columns]
+
+
+@tf.RegisterGradient("TinyparetoConv")  # type: ignore[untyped-decorator]
+def _conv_gradients(operation: tf.Operation, upstream: tf.Tensor) -> Gradients:
+    (x, kernel), dilation = operation.inputs, operation.get_attr("dilations")[1]
+    if kernel.shape[:2] == (1, 1):
+        rows, back = tf.reshape(x, (-1, x.shape[3])), tf.reshape(upstream, (-1, kernel.shape[3]))
+        return (
+            tf.reshape(tf.matmul(back, tf.reshape(kernel, kernel.shape[2:]), transpose_b=True), x.shape),
+            tf.reshape(tf.matmul(rows, back, transpose_a=True), kernel.shape),
+        )
+    shared = {"out_backprop": upstream, **_geometry(dilation=dilation)}
+    of_input = tf.raw_ops.Conv2DBackpropInput(input_sizes=x.shape, filter=kernel, padding="SAME", **shared)
+    padding, margins = "SAME", _margins(kernel, dilation)
+    if sum(margins[1]) >= x.shape[1]:
+        # A kernel taller than the map falls to reference code, 100 times slower, unless we do the padding.
+        x, padding = tf.pad(x, margins), "VALID"
+    return of_input, tf.raw_ops.Conv2DBackpropFilter(
+        input=x, filter_sizes=kernel.shape, padding=padding, **shared
+    )
+
+
+@tf.RegisterGradient("TinyparetoDepthwise")  # type: ignore[untyped-decorator]
+def _depthwise_gradients(operation: tf.Operation, upstream: tf.Tensor) -> Gradients:
+    """Both as forward convolutions: TensorFlow's own take no dilation and are slow beyond 3 x 3."""
+    (x, kernel), dilation = operation.inputs, operation.get_attr("dilations")[1]
+    batch, height, width, channels = x.shape
+    of_input = tf.raw_ops.DepthwiseConv2dNative(
+        input=upstream, filter=tf.reverse(kernel, (0, 1)), padding="SAME", **_geometry(dilation=dilation)
+    )
+    if dilation == 1 and kernel.shape[:2] == (3, 3) and min(height, width) >= 3:
+        return of_input, tf.raw_ops.DepthwiseConv2dNativeBackpropFilter(
+            input=x, filter_sizes=kernel.shape, out_backprop=upstream, padding="SAME", **_geometry()
+        )
+    # Every channel of every sample is convolved with its own upstream gradient.
+    each = tf.raw_ops.DepthwiseConv2dNative(
+        input=tf.reshape(tf.transpose(x, (1, 2, 0, 3)), (1, height, width, -1)),
+        filter=tf.reshape(tf.transpose(upstream, (1, 2, 0, 3)), (height, width, -1, 1)),
+        padding="EXPLICIT",
+        explicit_paddings=[side for margin in _margins(kernel, dilation) for side in margin],
+        **_geometry(stride=dilation),
+    )
+    return of_input, tf.reduce_sum(tf.reshape(each, (*kernel.shape[:2], batch, channels, 1)), 2)
+
+
+def _margins(kernel: tf.Tensor, dilation: int) -> list[Pair]:
+    """The padding that a centred kernel reads, on each of the four axes."""
+    rows, columns = (taps // 2 * dilation for taps in kernel.shape[:2])
+    return [(0, 0), (rows, rows), (columns, columns), (0, 0)]
+
+
+def _geometry(stride: int = 1, dilation: int = 1) -> dict[str, Any]:
+    return {"strides": (1, stride, stride, 1), "dilations": (1, dilation, dilation, 1)}
