@@ -142,7 +142,7 @@ def _read(shipped: Shipped, data: Any, labelled: bool, **columns: Any) -> NewDat
             raise UserError(f"An experiment names its own arrays. Leave out '{next(iter(given))}'.")
         return _test_set(shipped, data, labelled)
     if not isinstance(data, str | PathLike):
-        return from_arrays(shipped, np.asarray(data), given.get("y"), given.get("group"))
+        return from_arrays(shipped, data, given.get("y"), given.get("group"))
     for key, value in given.items():
         if not isinstance(value, str):
             raise UserError(f"With a file, '{key}' is the name of one of its arrays.")

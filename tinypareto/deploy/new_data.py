@@ -42,9 +42,13 @@ def from_file(shipped: Shipped, path: Path, labelled: bool, names: dict[str, str
     return NewData(samples.x, samples.names, samples.y, groups)
 
 
-def from_arrays(shipped: Shipped, x: Array, y: Any = None, groups: Any = None) -> NewData:
+def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None) -> NewData:
     """As for a file, `y` holds labels as in training, and samples of an unselected label are left out."""
     settings, spec = _settings(shipped, _IN_MEMORY, {}), shipped.preprocess.pipeline.spec
+    try:
+        x = np.asarray(x)
+    except ValueError:
+        raise UserError("The samples should be an array of numbers, all of one shape.") from None
     x = conform(arrays.as_samples(x, settings.axes, spec, _IN_MEMORY), spec, _IN_MEMORY)
     source = Source(
         x,
