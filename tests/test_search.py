@@ -157,14 +157,14 @@ def test_a_killed_search_leaves_no_worker_and_resumes_with_nothing_lost(tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_a_dead_worker_costs_at_most_its_own_job(tmp_path):
+def test_a_dead_worker_costs_no_trial(tmp_path):
     with start(tmp_path) as driver:
         wait_for(lambda: any(tmp_path.glob("run/checkpoints/*.npz")))
         os.kill(children(driver.pid)[0], signal.SIGKILL)
         assert driver.stderr.read() == ""
     run = Run.read(tmp_path / "run")
     assert (driver.returncode, len(run.trials)) == (0, 4)
-    assert sum(trial.state == "failed" for trial in run.trials) <= 1
+    assert {trial.state for trial in run.trials} <= {"complete", "stopped"}
     assert run.front
 
 

@@ -1,6 +1,7 @@
 """All the costs of one network, and whether it fits."""
 
 from tinypareto.constraints.cost import Cost, LayerCost
+from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.paper import paper_costs
 from tinypareto.constraints.pricing import price, price_layers
@@ -17,6 +18,7 @@ class CostSheet(Cost):
     runtime: str
     limits: dict[str, float]
     broken: tuple[str, ...]
+    fault: str | None  # why the device's kernels would give wrong outputs
     fits: bool
     peak_layer: int  # the index of the layer that needs most RAM
     layers: tuple[LayerCost, ...]
@@ -37,7 +39,8 @@ def cost_sheet(
         runtime=target.runtime,
         limits=limits.bounds(),
         broken=tuple(broken),
-        fits=not broken,
+        fault=(fault := known_fault(graph, target)),
+        fits=not broken and not fault,
         peak_layer=max(range(len(layers)), key=lambda index: layers[index].ram_bytes),
         layers=tuple(layers),
     )

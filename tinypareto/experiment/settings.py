@@ -51,7 +51,9 @@ class Budget(Settings):
 
 
 class SearchSettings(Settings):
-    strategy: Literal["known_cost", "tpe", "random"] = "known_cost"
+    strategy: Literal[
+        "known_cost", "grid", "random", "tpe", "nsga2", "evolution", "hyperband", "bayesian"
+    ] = "known_cost"
     early_stopping: bool = True
     finalists: int = Field(10, ge=1, le=100)
 

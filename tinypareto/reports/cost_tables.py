@@ -33,11 +33,13 @@ def cost_text(sheet: CostSheet) -> Group:
         limit = show_cost(name, sheet.limits[name]) if name in sheet.limits else ""
         style = "red" if name in sheet.broken else None
         totals.add_row(name, show_cost(name, getattr(sheet, field)), limit, parts[name], style=style)
-    verdict = (
-        Text(f"Fits {sheet.device}.", "bold green")
-        if sheet.fits
-        else Text(f"Does not fit {sheet.device}: over the limit on {' and '.join(sheet.broken)}.", "bold red")
+    over = (
+        f"Does not fit {sheet.device}: over the limit on {' and '.join(sheet.broken)}."
+        if sheet.broken
+        else ""
     )
+    faults = " ".join(filter(None, [over, sheet.fault]))
+    verdict = Text(faults, "bold red") if faults else Text(f"Fits {sheet.device}.", "bold green")
     peak = f"Layer {sheet.peak_layer} ({sheet.layers[sheet.peak_layer].operator}) sets the peak of RAM."
     return Group(layers, Text(peak), totals, verdict)
 

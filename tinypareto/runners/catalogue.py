@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 
 from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
@@ -33,8 +34,11 @@ class Priced:
     cost: Cost
 
 
-def price_candidate(candidate: Candidate, target: Target) -> Cost:
-    return price(lower(candidate.shipped), target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
+def _price_candidate(candidate: Candidate, target: Target) -> Cost:
+    graph = lower(candidate.shipped)
+    if fault := known_fault(graph, target):
+        raise UserError(fault, ("space",))
+    return price(graph, target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
 
 
 class Catalogue:
@@ -118,7 +122,7 @@ class Catalogue:
         params = json.loads(text)
         try:
             candidate = self.space.candidate(params)
-            return Priced(params, candidate, price_candidate(candidate, self._target))
+            return Priced(params, candidate, _price_candidate(candidate, self._target))
         except InvalidArchitectureError as error:
             return UserError(f"{error}.", ("space",))
         except UserError as error:

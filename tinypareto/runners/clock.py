@@ -11,7 +11,7 @@ from tinypareto.training.recipe import QAT_SHARE
 
 TRACE_SECONDS = 0.3
 EXPORT_SECONDS = 1.0  # tracing, writing and verifying
-TEST_SECONDS_PER_MAC = 1.2e-9  # the device's kernels, run on this machine
+SCORING_SECONDS_PER_MAC = 2e-10  # int8 arithmetic in NumPy
 
 
 class Clock:
@@ -59,16 +59,16 @@ class Forecast:
         return self.training.ratio * self.effort(priced)
 
     def export_effort(self, priced: Priced, fold_seconds: float) -> float:
-        """The refit, QAT on every fold and on the refit, and the test."""
+        """The refit, QAT on every fold and on the refit, and scoring."""
         trainings = 1.2 * self._splits.refit + 1.5 * QAT_SHARE * (
             len(self._splits.folds) + self._splits.refit
         )
-        testing = TEST_SECONDS_PER_MAC * priced.cost.macs * len(self._splits.test)
-        return EXPORT_SECONDS + trainings * fold_seconds + testing
+        scored = len(self._splits.test) + 2 * sum(len(fold.validation) for fold in self._splits.folds)
+        return EXPORT_SECONDS + trainings * fold_seconds + SCORING_SECONDS_PER_MAC * priced.cost.macs * scored
 
     def export_seconds(self, priced: Priced, fold_seconds: float) -> float:
         return self.exporting.ratio * self.export_effort(priced, fold_seconds)
 
-    def seconds_to_ship(self, priced: Priced, folds_done: int = 0) -> float:
+    def seconds_to_ship(self, priced: Priced, folds_done: float = 0) -> float:
         fold = self.fold_seconds(priced)
         return (len(self._splits.folds) - folds_done) * fold + self.export_seconds(priced, fold)

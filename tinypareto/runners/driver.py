@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from tinypareto.runners.jobs import Failed, Job, Outcome, Train, Worker
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.scheduler import Scheduler
+from tinypareto.runners.strategies.registry import STRATEGIES
 from tinypareto.store.folder import Run
 from tinypareto.store.records import RunRecord
 from tinypareto.store.writer import open_run
@@ -42,6 +44,7 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
     record = RunRecord(**dict(plan.overview), versions=versions, budget=str(experiment.budget))
     with (
         open_run(path, experiment, record, plan.catalogue.space.knobs, plan.sample_files()) as writer,
+        closing(STRATEGIES[experiment.search.strategy]()) as strategy,
         threadpool_limits(1),  # the cores belong to the workers
     ):
         run = Run.read(path)
@@ -51,7 +54,7 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
             started, run.record.seconds, allowed and run.record.budget_start + allowed - CLOSING_SECONDS
         )
         ledger = Ledger(plan, writer, run, clock)
-        scheduler = Scheduler(plan, ledger, clock, len(workers))
+        scheduler = Scheduler(plan, ledger, strategy, clock, len(workers))
         finished = False
         try:
             _loop(plan, ledger, scheduler, clock, workers, watch)
@@ -96,8 +99,4 @@ def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
 
 
 def _describe(job: Job) -> str:
-    return (
-        f"{job.trial.id} fold {len(job.trial.folds) + 1}"
-        if isinstance(job, Train)
-        else f"{job.trial.id} export"
-    )
+    return f"{job.trial.id} fold {job.rung.fold + 1}" if isinstance(job, Train) else f"{job.trial.id} export"

@@ -10,6 +10,7 @@ from tinypareto.data.splits import Splits
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.experiment.settings import Experiment
 from tinypareto.objectives.task import Scores
+from tinypareto.runners.rungs import Rung
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.store.records import Trial
 
@@ -25,10 +26,12 @@ class Problem:
 
 @dataclass(frozen=True)
 class Train:
-    """Train on the trial's next fold."""
+    """Train up to the trial's next rung."""
 
     trial: Trial
     candidate: Candidate
+    rung: Rung
+    checkpoint: bytes | None  # from an earlier rung in the same fold
 
 
 @dataclass(frozen=True)

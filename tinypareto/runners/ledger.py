@@ -1,15 +1,20 @@
 """What the run knows so far. Each result is on disk before the search acts on it."""
 
 from dataclasses import replace
+from typing import cast
+
+import numpy as np
 
 from tinypareto.objectives.pareto import non_dominated, spread
+from tinypareto.objectives.task import Scores
 from tinypareto.runners.catalogue import Priced
 from tinypareto.runners.clock import Clock
-from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Trained
+from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Train, Trained
 from tinypareto.runners.plan import Plan
-from tinypareto.runners.rungs import Rungs
+from tinypareto.runners.rungs import Outlook, ladder
 from tinypareto.search_spaces.space import is_baseline
-from tinypareto.store.folder import Run, objective_points
+from tinypareto.settings.knobs import Params
+from tinypareto.store.folder import Run, cost_objectives, objective_points
 from tinypareto.store.records import RunRecord, Trial
 from tinypareto.store.writer import RunWriter
 
@@ -17,7 +22,7 @@ from tinypareto.store.writer import RunWriter
 class Ledger:
     def __init__(self, plan: Plan, writer: RunWriter, run: Run, clock: Clock) -> None:
         self.run = run
-        self.rungs = Rungs(run.record, [len(fold.validation) for fold in plan.problem.splits.folds])
+        self.ladder = ladder(run.record.data.folds)
         self._plan, self._writer, self._clock = plan, writer, clock
         self._settings = plan.problem.experiment.search
         writer.save_front(run)
@@ -25,8 +30,13 @@ class Ledger:
     def priced(self, trial: Trial) -> Priced:
         return self._plan.catalogue.priced(trial.params)
 
-    def begin(self, priced: Priced) -> Trial:
-        trial = Trial(number=len(self.run.trials), params=priced.params, cost=priced.cost)
+    def begin(self, params: Params, until: int | None) -> Trial:
+        """Start a trial, or go on with the paused one that has these `params`."""
+        for trial in self.run.trials:
+            if trial.params == params:
+                return self._update(trial.model_copy(update={"state": "unfinished", "until": until}), 0)
+        cost = self._plan.catalogue.priced(params).cost
+        trial = Trial(number=len(self.run.trials), params=params, cost=cost, until=until)
         self._writer.study.add(trial)
         self.run = replace(self.run, trials=(*self.run.trials, trial))
         return trial
@@ -38,8 +48,9 @@ class Ledger:
             self.run = replace(self.run, models=(*self.run.models, result.manifest))
             self._writer.save_front(self.run)
         elif isinstance(result, Trained):
-            self._writer.save_checkpoint(job.candidate.key, len(trial.folds), result.checkpoint)
-            self._update(self._after_fold(trial, result), seconds)
+            job = cast(Train, job)
+            self._writer.save_checkpoint(job.candidate.key, job.rung.fold, result.checkpoint)
+            self._update(self._after_rung(job, result.scores), seconds)
         elif isinstance(job, Finalize):
             self.save_progress(failed_exports=self.run.record.failed_exports | {trial.id: result.cause})
         else:
@@ -65,28 +76,44 @@ class Ledger:
         finalists = [entries[index][0] for index in spread(points, self._settings.finalists)]
         return [trial for trial in finalists if trial.id not in exported]
 
+    def train_job(self, trial: Trial) -> Train:
+        candidate, rung = self.priced(trial).candidate, self.ladder[len(trial.rungs)]
+        return Train(trial, candidate, rung, self._writer.checkpoint(candidate.key, rung.fold))
+
     def finalize_job(self, trial: Trial) -> Finalize:
         candidate = self.priced(trial).candidate
         checkpoints = tuple(self._writer.checkpoint(candidate.key, fold) for fold in range(len(trial.folds)))
         return Finalize(trial, candidate, checkpoints, self._plan.catalogue.space.written(trial.params))
 
-    def _after_fold(self, trial: Trial, result: Trained) -> Trial:
-        folds = (*trial.folds, result.scores)
-        trial = trial.model_copy(update={"folds": folds, "validation": self.rungs.mean(folds)})
-        if len(folds) == self.run.record.data.folds:
-            return trial.model_copy(update={"state": "complete"})
-        may_stop = self._settings.early_stopping and not is_baseline(trial.params)
-        if may_stop and self.rungs.outrun(trial, self._usable()):
-            return trial.model_copy(update={"state": "stopped"})
-        return trial
+    def outlook(self) -> Outlook:
+        complete, record = self._usable(), self.run.record
+        errors = 1 - np.array([trial.rungs for trial in complete]).reshape(len(complete), len(self.ladder))
+        return Outlook(errors, objective_points(record, ((t.validation, t.cost) for t in complete))[:, 1:])
 
-    def _update(self, trial: Trial, seconds: float) -> None:
+    def _after_rung(self, job: Train, scores: Scores) -> Trial:
+        trial, record, folds = job.trial, self.run.record, (*job.trial.folds, scores)
+        weights = [len(fold.validation) for fold in self._plan.problem.splits.folds[: len(folds)]]
+        mean = {name: float(np.average([fold[name] for fold in folds], weights=weights)) for name in scores}
+        rungs, state = (*trial.rungs, mean[record.metric]), "unfinished"
+        if len(rungs) == len(self.ladder):
+            state = "complete"
+        elif trial.until is not None:
+            state = "paused" if len(rungs) >= trial.until else state
+        elif self._settings.early_stopping and not is_baseline(trial.params):
+            hopeless = self.outlook().hopeless(
+                [1 - score for score in rungs], cost_objectives(record, trial.cost)
+            )
+            state = "stopped" if hopeless else state
+        kept = folds if job.rung.share == 1 else trial.folds
+        return trial.model_copy(update={"folds": kept, "rungs": rungs, "validation": mean, "state": state})
+
+    def _update(self, trial: Trial, seconds: float) -> Trial:
         ended_at = None if trial.state == "unfinished" else self._clock.now
         trial = trial.model_copy(update={"seconds": trial.seconds + seconds, "ended_at": ended_at})
         self._writer.study.update(trial)
-        self.run = replace(
-            self.run, trials=tuple(trial if t.number == trial.number else t for t in self.run.trials)
-        )
+        trials = self.run.trials
+        self.run = replace(self.run, trials=(*trials[: trial.number], trial, *trials[trial.number + 1 :]))
+        return trial
 
     def _usable(self) -> list[Trial]:
         failed = self.run.record.failed_exports
@@ -96,7 +123,7 @@ class Ledger:
         """Keep those of unfinished trials, and of those that may yet be exported."""
         exported = {model.id for model in self.run.models}
         waiting = [trial for trial in self._usable() if trial.id not in exported]
-        alive = [trial for trial in self.run.trials if trial.state == "unfinished"]
+        alive = [trial for trial in self.run.trials if trial.state in ("unfinished", "paused")]
         for _ in range(2):  # a finalist may lose points in int8, and let in a trial from the second front
             front = non_dominated(
                 objective_points(self.run.record, ((t.validation, t.cost) for t in waiting))

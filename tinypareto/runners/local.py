@@ -17,9 +17,11 @@ from typing import IO, cast
 
 from tinypareto.runners.jobs import Failed, Job, Outcome, Problem
 
+ATTEMPTS = 2  # a job that ends two processes is to blame
+
 
 class LocalWorker:
-    """One warm process. When it dies, its job fails alone and the next job starts a new process."""
+    """One warm process. When it dies, a new one takes its place and its job."""
 
     def __init__(self) -> None:
         self._closed, self._guard = False, threading.Lock()
@@ -28,7 +30,7 @@ class LocalWorker:
         self._start()
 
     def submit(self, problem: Problem, job: Job) -> Future[Outcome]:
-        return self._courier.submit(self._exchange, problem, job)
+        return self._courier.submit(self._run, problem, job)
 
     def close(self) -> None:
         with self._guard:
@@ -51,25 +53,28 @@ class LocalWorker:
             start_new_session=True,  # Ctrl-C is for the driver, which then ends its workers
         )
 
-    def _exchange(self, problem: Problem, job: Job) -> Outcome:
+    def _run(self, problem: Problem, job: Job) -> Outcome:
         started = time.monotonic()
-        with self._guard:
-            if self._process.poll() is not None and not self._closed:
-                self._reap()
-                self._start()
+        for _ in range(ATTEMPTS):
+            with self._guard:
+                if self._process.poll() is not None and not self._closed:
+                    self._reap()
+                    self._start()
+            try:
+                return self._exchange(problem, job)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                self._process.wait()
+        return Failed(self._cause_of_death()), time.monotonic() - started
+
+    def _exchange(self, problem: Problem, job: Job) -> Outcome:
         inbox, outbox = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
-        try:
-            pickle.dump((None if problem is self._problem else problem, job), inbox, pickle.HIGHEST_PROTOCOL)
-            inbox.flush()
-            self._problem = problem
-            return cast(Outcome, pickle.load(outbox))
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self._process.kill()
-            return Failed(self._cause_of_death()), time.monotonic() - started
+        pickle.dump((None if problem is self._problem else problem, job), inbox, pickle.HIGHEST_PROTOCOL)
+        inbox.flush()
+        self._problem = problem
+        return cast(Outcome, pickle.load(outbox))
 
     def _cause_of_death(self) -> str:
-        status = self._process.wait()
-        if status == -9:
+        if (status := self._process.returncode) == -9:
             return "the worker was killed, perhaps for want of memory"
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]

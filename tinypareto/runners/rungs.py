@@ -1,47 +1,59 @@
-"""Folds as rungs: a trial goes on to its next fold unless a model that costs no more is clearly ahead."""
+"""Early stopping. A trial climbs rungs: parts of its first fold's training, and then its other folds."""
 
 from collections.abc import Sequence
-from math import sqrt
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from tinypareto.constraints.cost import COSTS
-from tinypareto.objectives.task import Scores
-from tinypareto.store.records import Overview, Trial
+from tinypareto.objectives.pareto import Floats, within
 
-MARGIN = 1.0  # standard errors of the score so far
+STEP_SHARES: tuple[float, ...] = ()  # of the first fold's steps, where a trial may be stopped
+ERROR_FLOOR = 0.02  # keeps the logarithm of a perfect score finite
+LEAST_RIVALS = 3  # complete trials, before anything is known of what later rungs add
+PATIENCE = 0.5  # standard deviations of what later rungs add
+PRIOR_DEVIATION = 0.1  # of the logarithm of the error, weighing as much as two trials
 
 
-class Rungs:
-    def __init__(self, run: Overview, fold_sizes: Sequence[int]) -> None:
-        self._metric, self._sizes = run.metric, fold_sizes
-        self._costs = [COSTS[name] for name in run.costs]
+class Rung(NamedTuple):
+    fold: int
+    share: float  # of the fold's steps that are done once the rung is reached
 
-    def mean(self, folds: Sequence[Scores]) -> Scores:
-        weights = self._sizes[: len(folds)]
-        return {name: float(np.average([fold[name] for fold in folds], weights=weights)) for name in folds[0]}
+    @property
+    def folds_done(self) -> float:
+        return self.fold + self.share
 
-    def outrun(self, trial: Trial, complete: Sequence[Trial]) -> bool:
-        """Comparing with costlier models too would starve the cheap end of the front."""
-        score, rung = trial.validation[self._metric], len(trial.folds)
-        bar = score + MARGIN * sqrt(score * (1 - score) / sum(self._sizes[:rung]))
-        return any(
-            self._so_far(rival, rung) > bar
-            for rival in complete
-            if all(getattr(rival.cost, field) <= getattr(trial.cost, field) for field in self._costs)
+
+def ladder(folds: int) -> list[Rung]:
+    return [Rung(0, share) for share in STEP_SHARES] + [Rung(fold, 1.0) for fold in range(folds)]
+
+
+class Outlook:
+    """What later rungs did for the trials that completed, and so may do for another.
+
+    `errors` has a row for each complete trial and a column for each rung; `costs` has the cost objectives.
+    """
+
+    def __init__(self, errors: Floats, costs: Floats) -> None:
+        self._logs, self._costs = np.log(errors + ERROR_FLOOR), costs
+
+    def expected(self, errors: Sequence[float]) -> float:
+        """The error after the last rung, for a trial that has had `errors` so far."""
+        return max(
+            float((errors[-1] + ERROR_FLOOR) * np.exp(self._gains[0][len(errors) - 1])) - ERROR_FLOOR, 0
         )
 
-    def expected(self, trials: Sequence[Trial]) -> list[float]:
-        """Each trial's score over all folds. A stopped one is credited with what later folds gave others."""
-        complete = [trial for trial in trials if trial.state == "complete"]
-        gains = {
-            rung: np.mean(
-                [trial.validation[self._metric] - self._so_far(trial, rung) for trial in complete] or 0
-            )
-            for rung in {len(trial.folds) for trial in trials}
-        }
-        return [min(trial.validation[self._metric] + float(gains[len(trial.folds)]), 1) for trial in trials]
+    def hopeless(self, errors: Sequence[float], costs: Sequence[float]) -> bool:
+        """Only trials that cost no more compete: others would starve the cheap end of the front."""
+        rivals = self._logs[within(self._costs, np.array([costs]))[:, 0], -1]
+        if len(self._logs) < LEAST_RIVALS or not len(rivals):
+            return False
+        hope = np.log(self.expected(errors) + ERROR_FLOOR) - PATIENCE * self._gains[1][len(errors) - 1]
+        return bool(hope > rivals.min())
 
-    def _so_far(self, trial: Trial, rung: int) -> float:
-        scores = zip(trial.folds[:rung], self._sizes, strict=False)
-        return sum(fold[self._metric] * size for fold, size in scores) / sum(self._sizes[:rung])
+    @cached_property
+    def _gains(self) -> tuple[Floats, Floats]:
+        """From each rung to the last: the mean and the deviation of the change in log error."""
+        changes, count = self._logs[:, -1:] - self._logs, len(self._logs)
+        mean = changes.sum(axis=0) / max(count, 1)
+        return mean, np.sqrt((((changes - mean) ** 2).sum(axis=0) + 2 * PRIOR_DEVIATION**2) / (count + 2))

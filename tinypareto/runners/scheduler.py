@@ -8,92 +8,109 @@ from tinypareto.runners.jobs import Exported, Job, Outcome, Train, Trained
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.proposer import Proposer
+from tinypareto.runners.strategies.base import Strategy
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.records import Trial
 
 
 class Scheduler:
-    def __init__(self, plan: Plan, ledger: Ledger, clock: Clock, workers: int) -> None:
+    def __init__(self, plan: Plan, ledger: Ledger, strategy: Strategy, clock: Clock, workers: int) -> None:
         self._plan, self._ledger, self._clock, self._workers = plan, ledger, clock, workers
         self._forecast = Forecast(plan.problem)
-        self._proposer = Proposer(plan, ledger.rungs, self._forecast.effort)
+        self._proposer = Proposer(plan, ledger, strategy, self._forecast.effort)
         self._busy: dict[int, float] = {}  # trial number -> when its job should end
         self.exhausted = False
         for trial in ledger.run.trials[-20:]:
-            if trial.folds:
-                self._forecast.training.learn(
-                    self._forecast.effort(ledger.priced(trial)), _fold_seconds(trial)
-                )
+            self._learn(trial, self._folds_done(trial), trial.seconds)
 
     def next_job(self) -> Job | None:
-        run, ledger = self._ledger.run, self._ledger
+        ledger = self._ledger
         finalists = [trial for trial in ledger.unexported_finalists() if trial.number not in self._busy]
-        unfinished = [trial for trial in run.trials if trial.state == "unfinished"]
-        paused = [trial for trial in unfinished if trial.number not in self._busy]
+        unfinished = [trial for trial in ledger.run.trials if trial.state == "unfinished"]
+        waiting = [trial for trial in unfinished if trial.number not in self._busy]
         room = self._room(finalists, unfinished)
-        for trial in paused:
-            if self._forecast.seconds_to_ship(ledger.priced(trial), len(trial.folds)) <= room:
+        for trial in waiting:
+            if self._seconds_to_ship(trial) <= room:
                 return self._train(trial)
-        if not paused and (proposal := self._propose(room)):
-            return self._train(ledger.begin(proposal))
+        if not waiting and (proposed := self._propose(room)):
+            return self._train(proposed)
         if finalists:
             self._busy[finalists[0].number] = self._clock.now + self._export_seconds(finalists[0])
             return ledger.finalize_job(finalists[0])
-        # Forecasts err, so a trial that seems too slow still gets the time that nothing else wants.
-        if self._clock.left <= 0 and (run.models or self._busy):
+        if self._clock.left <= 0 and (ledger.run.models or self._busy):
             return None
-        if paused:
-            return self._train(paused[0])
-        untested = all(is_baseline(trial.params) or trial.state == "failed" for trial in run.trials)
-        proposal = self._propose(math.inf, quickest=True) if untested else None
-        return self._train(ledger.begin(proposal)) if proposal else None
+        # Forecasts err, so a trial that seems too slow still gets the time that nothing else wants.
+        spare = waiting[0] if waiting else self._last_resort()
+        return self._train(spare) if spare else None
 
     def finished(self, job: Job, outcome: Outcome) -> None:
-        (result, seconds), priced = outcome, self._ledger.priced(job.trial)
-        del self._busy[job.trial.number]
+        (result, seconds), trial = outcome, job.trial
+        del self._busy[trial.number]
         if isinstance(result, Trained):
-            self._forecast.training.learn(self._forecast.effort(priced), seconds)
+            self._learn(trial, self._next_stretch(trial), seconds)
         elif isinstance(result, Exported):
-            self._forecast.exporting.learn(
-                self._forecast.export_effort(priced, _fold_seconds(job.trial)), seconds
-            )
+            effort = self._forecast.export_effort(self._ledger.priced(trial), self._fold_seconds(trial))
+            self._forecast.exporting.learn(effort, seconds)
 
     def _room(self, finalists: list[Trial], unfinished: list[Trial]) -> float:
         """The seconds that a worker may spend on a trial and its export without costing a finalist."""
         now, left = self._clock.now, self._clock.left
         owed = [self._export_seconds(trial) for trial in finalists]
-        for trial in unfinished:
-            if trial.number in self._busy:
-                owed.append(self._forecast.seconds_to_ship(self._ledger.priced(trial), len(trial.folds) + 1))
-        running = sum(max(end - now, 0) for end in self._busy.values())
-        # Jobs cannot be divided among workers, so the longest may run alone at the end.
+        owed += [self._seconds_to_ship(trial) for trial in unfinished if trial.number in self._busy]
+        training = {trial.number for trial in unfinished}
+        exporting = sum(max(end - now, 0) for number, end in self._busy.items() if number not in training)
+        # Jobs cannot be divided among workers, so the last may run alone.
         return min(
-            left, self._workers * left - running - sum(owed) - max(owed, default=0) * (self._workers - 1)
+            left, self._workers * left - exporting - sum(owed) - min(owed, default=0) * (self._workers - 1)
         )
 
-    def _propose(self, room: float, *, quickest: bool = False) -> Priced | None:
-        trials, most = self._ledger.run.trials, self._plan.problem.experiment.budget.trials
-        if len(trials) >= (most or math.inf):
+    def _propose(self, room: float) -> Trial | None:
+        if not self._ledger.run.trials and self._plan.baseline:
+            return self._ledger.begin(self._plan.baseline.params, None)
+        if room <= 0:
             return None
-        if not trials and self._plan.baseline:
-            return self._plan.baseline
-        if room <= 0 or self.exhausted:
+        proposal = self._proposer.propose(
+            self._untried(), lambda p: self._forecast.seconds_to_ship(p) <= room
+        )
+        return self._ledger.begin(proposal.point.params, proposal.until) if proposal else None
+
+    def _last_resort(self) -> Trial | None:
+        """With no complete trial but the baseline: the best paused one, or else the quickest candidate."""
+        own = [trial for trial in self._ledger.run.trials if not is_baseline(trial.params)]
+        if any(trial.state in ("complete", "unfinished") for trial in own):
             return None
-        options = self._proposer.options(trials)
-        self.exhausted = not options
-        if quickest:
-            return min(options, key=self._forecast.effort, default=None)
-        options = [option for option in options if self._forecast.seconds_to_ship(option) <= room]
-        return self._proposer.choose(options, trials) if options else None
+        if paused := [trial for trial in own if trial.state == "paused"]:
+            return self._ledger.begin(max(paused, key=lambda t: (len(t.rungs), t.rungs[-1])).params, None)
+        quickest = min(self._untried(), key=self._forecast.effort, default=None)
+        return self._ledger.begin(quickest.params, None) if quickest else None
+
+    def _untried(self) -> list[Priced]:
+        most = self._plan.problem.experiment.budget.trials
+        if self.exhausted or len(self._ledger.run.trials) >= (most or math.inf):
+            return []
+        self.exhausted = not (found := self._proposer.untried())
+        return found
 
     def _train(self, trial: Trial) -> Train:
-        priced = self._ledger.priced(trial)
-        self._busy[trial.number] = self._clock.now + self._forecast.fold_seconds(priced)
-        return Train(trial, priced.candidate)
+        seconds = self._next_stretch(trial) * self._forecast.fold_seconds(self._ledger.priced(trial))
+        self._busy[trial.number] = self._clock.now + seconds
+        return self._ledger.train_job(trial)
+
+    def _learn(self, trial: Trial, folds: float, seconds: float) -> None:
+        if folds:
+            self._forecast.training.learn(folds * self._forecast.effort(self._ledger.priced(trial)), seconds)
+
+    def _seconds_to_ship(self, trial: Trial) -> float:
+        return self._forecast.seconds_to_ship(self._ledger.priced(trial), self._folds_done(trial))
 
     def _export_seconds(self, trial: Trial) -> float:
-        return self._forecast.export_seconds(self._ledger.priced(trial), _fold_seconds(trial))
+        return self._forecast.export_seconds(self._ledger.priced(trial), self._fold_seconds(trial))
 
+    def _fold_seconds(self, trial: Trial) -> float:
+        return trial.seconds / self._folds_done(trial)
 
-def _fold_seconds(trial: Trial) -> float:
-    return trial.seconds / len(trial.folds)
+    def _folds_done(self, trial: Trial) -> float:
+        return self._ledger.ladder[len(trial.rungs) - 1].folds_done if trial.rungs else 0
+
+    def _next_stretch(self, trial: Trial) -> float:
+        return self._ledger.ladder[len(trial.rungs)].folds_done - self._folds_done(trial)

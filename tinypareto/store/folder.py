@@ -68,12 +68,13 @@ class Run:
         return _arrays(self.path / PREVIEWS)
 
 
+def cost_objectives(run: Overview, cost: Cost) -> list[float]:
+    return [getattr(cost, COSTS[name]) for name in run.costs]
+
+
 def objective_points(run: Overview, results: Iterable[tuple[Scores, Cost]]) -> Floats:
     """A row for each result, lower is better: its error, then its cost objectives."""
-    rows = [
-        [1 - scores[run.metric], *(getattr(cost, COSTS[name]) for name in run.costs)]
-        for scores, cost in results
-    ]
+    rows = [[1 - scores[run.metric], *cost_objectives(run, cost)] for scores, cost in results]
     return np.array(rows, float).reshape(len(rows), 1 + len(run.costs))
 
 

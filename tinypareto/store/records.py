@@ -73,14 +73,16 @@ class RunRecord(Overview):
 
 
 class Trial(Settings):
-    """One candidate's training. `stopped`: a model that costs no more was clearly ahead on the same folds."""
+    """One candidate's training. `stopped`: it had little hope of beating a model that costs no more."""
 
     number: int
     params: Params
     cost: Cost
-    state: Literal["unfinished", "complete", "stopped", "failed"] = "unfinished"
+    state: Literal["unfinished", "paused", "complete", "stopped", "failed"] = "unfinished"
+    until: int | None = None  # the number of rungs after which the strategy wants it paused
+    rungs: tuple[float, ...] = ()  # the objective's score so far, after each rung
     folds: tuple[Scores, ...] = ()  # of the float network
-    validation: Scores = Field(default_factory=dict)  # the mean of `folds`, weighted by their samples
+    validation: Scores = Field(default_factory=dict)  # so far, over all held-out samples
     seconds: float = 0
     ended_at: float | None = None  # on the clock of `RunRecord.seconds`
     error: str | None = None

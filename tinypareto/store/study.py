@@ -11,12 +11,11 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
-from tinypareto.constraints.cost import COSTS
 from tinypareto.settings.knobs import Choice, Knob, Params, show_value
-from tinypareto.store.folder import RECORD_ATTRIBUTE
+from tinypareto.store.folder import RECORD_ATTRIBUTE, cost_objectives
 from tinypareto.store.records import Overview, Trial
 
-_ENDINGS = {"complete": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
+_ENDINGS = {"stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
 class Study:
@@ -55,9 +54,9 @@ class Study:
         handle = self._handle(trial)
         handle.set_user_attr(RECORD_ATTRIBUTE, trial.model_dump())
         if trial.state == "complete":
-            costs = [getattr(trial.cost, COSTS[name]) for name in self._run.costs]
+            costs = cost_objectives(self._run, trial.cost)
             self._study.tell(handle, [trial.validation[self._run.metric], *costs])
-        elif trial.state != "unfinished":
+        elif trial.state in _ENDINGS:
             self._study.tell(handle, state=_ENDINGS[trial.state])
 
     def close(self) -> None:

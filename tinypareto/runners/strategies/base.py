@@ -1,7 +1,9 @@
 """What a strategy is given, and what it answers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -18,25 +20,54 @@ class Point:
 
 
 @dataclass(frozen=True)
+class Observation:
+    """A trial. `paused`: it reached the rung that its `Proposal` asked for."""
+
+    point: Point
+    state: Literal["unfinished", "paused", "complete", "stopped", "failed"]
+    errors: Sequence[float]  # after each rung that it has reached
+    error: float | None  # expected after the last rung; chance if it failed, and None before its first rung
+
+
+@dataclass(frozen=True)
 class Situation:
-    """All that a strategy may know. It keeps no state, so a resumed run goes on as the first would have."""
+    """All that a strategy may know."""
 
     knobs: Mapping[str, Knob]
-    options: Sequence[Point]  # untried, valid and within the limits; never empty
-    tried: Sequence[Point]
-    errors: Floats  # of `tried`
-    running: Sequence[Point]
+    options: Sequence[Point]  # untried and within the limits; empty when no new trial may start
+    offer: Callable[[Params], Point | None]  # any other point, unless it is invalid, too costly or tried
+    trials: Sequence[Observation]  # oldest first
+    rungs: Sequence[float]  # the share of a trial's whole training that is done after each rung
     baselines: Sequence[tuple[Sequence[float], float]]  # (costs, error) of models from outside the space
-    rng: np.random.Generator
+    seed: int
+
+    def rng(self) -> np.random.Generator:
+        """The same for the same history, so that a resumed run goes on as the first would have."""
+        return np.random.default_rng([self.seed, len(self.trials)])
 
     def positions(self, points: Sequence[Point]) -> Floats:
         """A row a point. An ordered knob is one column from 0 to 1; any other has a column for each value."""
         columns = [np.zeros((len(points), 0))]
         for name, knob in self.knobs.items():
             position = np.array([knob.position(point.params[name]) for point in points]).reshape(-1, 1)
-            one_hot = (position * knob.size).astype(int) == np.arange(knob.size) if not knob.ordered else None
-            columns.append(position if one_hot is None else one_hot / 2)
+            if not knob.ordered:
+                position = ((position * knob.size).astype(int) == np.arange(knob.size)) / 2
+            columns.append(position)
         return np.hstack(columns)
 
 
-Strategy = Callable[[Situation], int]  # an index into `options`
+@dataclass(frozen=True)
+class Proposal:
+    point: Point  # a new one, or that of a paused trial, which then goes on
+    until: int | None = None  # pause after this many rungs; None leaves it to early stopping
+
+
+class Strategy(ABC):
+    """One serves one invocation of a search. Whatever it keeps, it can rebuild from a `Situation`."""
+
+    @abstractmethod
+    def propose(self, situation: Situation) -> Proposal | None:
+        """None only if there are no options, or to wait for a trial that is unfinished."""
+
+    def close(self) -> None:  # noqa: B027 (few strategies hold anything)
+        """Release what the strategy holds."""

@@ -8,29 +8,36 @@ import numpy as np
 from scipy.special import ndtr
 
 from tinypareto.objectives.pareto import Floats, cost_budgets, non_dominated, within
-from tinypareto.runners.strategies.base import Situation
+from tinypareto.runners.rungs import ERROR_FLOOR
+from tinypareto.runners.strategies.base import Observation, Proposal, Situation, Strategy
 from tinypareto.runners.strategies.surrogate import Surrogate
 
 WARM_UP = 5  # trials drawn at random
 REMEMBERED = 250  # trials in the surrogate, whose time grows with their cube
-ERROR_FLOOR = 0.02  # keeps the logarithm of a perfect score finite
 THRIFT = 0.5  # the power of training time that divides the gain; 1 would starve the accurate end of the front
 
 
-def known_cost(situation: Situation) -> int:
-    options, running = situation.options, situation.running
-    efforts = np.array([option.effort for option in options])
-    if len(situation.tried) < WARM_UP:
-        return int(situation.rng.choice(len(options), p=(1 / efforts) / (1 / efforts).sum()))
+class KnownCost(Strategy):
+    def propose(self, situation: Situation) -> Proposal | None:
+        return Proposal(situation.options[_best(situation)]) if situation.options else None
 
-    remembered = _remembered(situation)
-    points = [*(situation.tried[index] for index in remembered), *running, *options]
+
+def _best(situation: Situation) -> int:
+    options = situation.options
+    running = [trial.point for trial in situation.trials if trial.state == "unfinished"]
+    tried = [trial for trial in situation.trials if trial.state != "unfinished"]
+    efforts = np.array([option.effort for option in options])
+    if len(tried) < WARM_UP:
+        return int(situation.rng().choice(len(options), p=(1 / efforts) / (1 / efforts).sum()))
+
+    remembered = _remembered(tried)
+    points = [*(trial.point for trial in remembered), *running, *options]
     known, busy = len(remembered), len(remembered) + len(running)
     sizes = np.log([point.size for point in points])
     x = np.hstack(
         [situation.positions(points), (sizes - sizes.mean(axis=0)) / (2 * sizes.std(axis=0) + 1e-9)]
     )
-    surrogate = Surrogate(x[:known], np.log(situation.errors[remembered] + ERROR_FLOOR))
+    surrogate = Surrogate(x[:known], np.log(np.array([trial.error for trial in remembered]) + ERROR_FLOOR))
     mean, deviation = surrogate.predict(x, pending=x[known:busy])
 
     # Rivals are judged by the surrogate too, so that one lucky score does not close off its budget.
@@ -45,10 +52,10 @@ def known_cost(situation: Situation) -> int:
     return int((gain / efforts**THRIFT).argmax())
 
 
-def _remembered(situation: Situation) -> list[int]:
+def _remembered(tried: list[Observation]) -> list[Observation]:
     """The front, then the latest trials."""
-    points = np.column_stack([situation.errors, [point.costs for point in situation.tried]])
-    return list(dict.fromkeys([*non_dominated(points), *reversed(range(len(points)))]))[:REMEMBERED]
+    front = non_dominated(np.array([[trial.error, *trial.point.costs] for trial in tried]))
+    return [tried[index] for index in dict.fromkeys([*front, *reversed(range(len(tried)))])][:REMEMBERED]
 
 
 def _expected_improvement(bar: Floats, mean: Floats, deviation: Floats) -> Floats:

@@ -1,11 +1,7 @@
 """The values of `search.strategy`."""
 
 from tinypareto.runners.strategies.base import Strategy
-from tinypareto.runners.strategies.known_cost import known_cost
-from tinypareto.runners.strategies.tpe import tpe
+from tinypareto.runners.strategies.known_cost import KnownCost
+from tinypareto.runners.strategies.simple import Random
 
-STRATEGIES: dict[str, Strategy] = {
-    "known_cost": known_cost,
-    "tpe": tpe,
-    "random": lambda situation: int(situation.rng.integers(len(situation.options))),
-}
+STRATEGIES: dict[str, type[Strategy]] = {"known_cost": KnownCost, "random": Random}

@@ -4,19 +4,28 @@ import os
 import pickle
 import sys
 import threading
+import traceback
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
 from tinypareto.training.runtime import start_tensorflow
 
 
-def listen(inbox: SimpleQueue[Any]) -> None:
-    """The pipe closes however the driver ends, `kill -9` included. The worker ends with it, in mid-job."""
+def to_the_end(function: Callable[..., None], *arguments: Any) -> None:
+    """Whichever thread fails ends the process, and leaves its cause as the last line of the log."""
     try:
-        while True:
-            inbox.put(pickle.load(sys.stdin.buffer))
+        function(*arguments)
+    except BaseException:
+        traceback.print_exc()
     finally:
         os._exit(1)
+
+
+def listen(inbox: SimpleQueue[Any]) -> None:
+    """The pipe closes however the driver ends, `kill -9` included. The worker ends with it, in mid-job."""
+    while True:
+        inbox.put(pickle.load(sys.stdin.buffer))
 
 
 def main() -> None:
@@ -25,7 +34,7 @@ def main() -> None:
     import tinypareto.runners.jobs  # noqa: F401 (so that the two threads never import at the same time)
 
     inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=listen, args=(inbox,), daemon=True).start()
+    threading.Thread(target=to_the_end, args=(listen, inbox), daemon=True).start()
     start_tensorflow()
     from tinypareto.runners.work.execute import execute
     from tinypareto.runners.work.workbench import Workbench
@@ -38,4 +47,4 @@ def main() -> None:
         outbox.flush()
 
 
-main()
+to_the_end(main)

@@ -18,7 +18,7 @@ def execute(bench: Workbench, job: Job) -> Outcome:
 
 
 def _train(bench: Workbench, job: Train) -> Trained:
-    fold = bench.problem.splits.folds[len(job.trial.folds)]
+    fold = bench.problem.splits.folds[job.rung.fold]
     fit = bench.fit(job.candidate, fold.train)
     predicted = fit.predict_float(fold.validation)
     scores = job.candidate.task.score(predicted, bench.problem.dataset.y[fold.validation])

@@ -86,9 +86,7 @@ def _choose_quantization(
 
     def attempt(qat: bool) -> tuple[float, bool, Array]:
         parts = zip(fits, held_out, strict=True)
-        predicted = np.concatenate(
-            [f.predict_int8(f.export(qat=qat), rows, exact=False) for f, rows in parts]
-        )
+        predicted = np.concatenate([f.predict_int8(f.export(qat=qat), rows, exact=True) for f, rows in parts])
         return candidate.task.score(predicted, y)[metric], qat, predicted
 
     method = candidate.compression.quantization
