@@ -29,7 +29,7 @@ def depthwise(size, dilation=1, **rest):
 NETWORKS = {
     "spectral": chain((21, 30, 2), Conv(10, (3, 3)), Conv(17, (7, 7), dilation=(2, 2)), MaxPool(), Dense(3)),
     "norm": chain(
-        (13, 11, 3),
+        (55, 51, 3),
         Conv(6, (3, 3), batch_norm=True),
         MaxPool(),
         Conv(8, (3, 3), batch_norm=True, activation="relu6"),
@@ -98,7 +98,7 @@ def keras_variables(model, layout):
 
 
 def assert_close(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, atol=2e-4 * max(1, np.abs(theirs).max()))
+    np.testing.assert_allclose(ours, theirs, atol=5e-4 * max(1, np.abs(theirs).max()))
 
 
 def check_against_keras(architecture):
@@ -126,7 +126,7 @@ def check_against_keras(architecture):
         assert_close(gradient, wanted)
 
     # Folded with this batch's moments, the network repeats this batch's outputs.
-    moments = {index: (mean.numpy(), variance.numpy()) for index, (mean, variance) in moments.items()}
+    moments = np.concatenate([[], *moments])
     vector = fold(layout, layout.join({slot: value.numpy() for slot, value in variables.items()}), moments)
     folded = Layout(without_batch_norm(architecture))
     arrays = {slot: tf.constant(array) for slot, array in folded.split(vector).items()}

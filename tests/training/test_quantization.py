@@ -1,9 +1,13 @@
 """Calibration and QAT, judged by the exported file on the device's kernels."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from tinypareto.constraints.device import load_device
+from tinypareto.constraints.target import Target
 from tinypareto.deploy.interpreter import run_float
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.tflite_writer import write_tflite
@@ -18,7 +22,7 @@ from tinypareto.training.trainer import Trainer
 
 
 def int8_outputs(trained, x):
-    return run_float(write_tflite(quantize(trained)), x, exact=True)
+    return run_float(write_tflite(quantize(trained), Target(load_device("esp32", Path()))), x, exact=True)
 
 
 @pytest.mark.parametrize(

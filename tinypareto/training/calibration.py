@@ -10,6 +10,8 @@ from tinypareto.network.layers import Add, AveragePool, Input, Softmax, Weighted
 from tinypareto.training.parameters import Floats
 
 Range = tuple[float, float]
+Batch = Mapping[int, ArrayLike]
+Arrays = dict[int, Floats]
 
 LEVELS = 255
 # A range ends at most this far beyond the peak that this share of the samples stay under.
@@ -25,35 +27,48 @@ def range_owner(architecture: Architecture, index: int) -> int:
     return index
 
 
-def choose_ranges(architecture: Architecture, batches: Iterable[Mapping[int, ArrayLike]]) -> dict[int, Range]:
-    """`batches` hold the values of every node, a final softmax left out. Only one is in memory at a time."""
-    nodes = architecture.nodes
+def choose_ranges(architecture: Architecture, batches: Iterable[Batch]) -> dict[int, Range]:
+    """`batches` hold the values of every node, with no softmax applied. One is in memory at a time."""
+    nodes, last = architecture.nodes, range_owner(architecture, architecture.last)
+    averaged = [
+        node.inputs[0]
+        for index, node in enumerate(nodes)
+        if isinstance(node.layer, AveragePool)
+        and node.shape[:2] == (1, 1)
+        and _is_chain(architecture, range_owner(architecture, index), index)
+    ]
     owners = sorted({range_owner(architecture, index) for index in range(len(nodes))})
-    extremes: dict[int, list[Floats]] = {index: [] for index in owners}
-    # The last layer's values stay whole, and so do those that a hidden layer's global average reads.
-    whole: dict[int, list[Floats]] = {architecture.last: []}
-    for node in nodes:
-        if isinstance(node.layer, AveragePool) and node.shape[:2] == (1, 1):
-            whole[node.inputs[0]] = []
+    extremes, whole = _collect(batches, owners, [*averaged, last])
+    ranges = {index: _without_outliers(extremes[index]) for index in owners if index != last}
+    # A sample that the hidden layers clip says nothing about the outputs that int8 will see.
+    usual = np.all(
+        [(extremes[index] == extremes[index].clip(*span)).all(1) for index, span in ranges.items()], 0
+    )
+    usual |= not usual.any()
+    for index in averaged:
+        if (owner := range_owner(architecture, index)) != last:
+            ranges[owner] = _for_average(whole[index][usual], ranges[owner])
+    logits = (
+        isinstance(nodes[-1].layer, Softmax) and last == architecture.last - 1 and nodes[-1].shape[-1] > 1
+    )
+    return {**ranges, last: (_for_softmax if logits else _span)(whole[last][usual])}
+
+
+def _collect(batches: Iterable[Batch], outlined: list[int], kept: list[int]) -> tuple[Arrays, Arrays]:
+    """Each sample's (least, greatest) value at the nodes `outlined`, and all the values at those `kept`."""
+    extremes: dict[int, list[Floats]] = {index: [] for index in outlined}
+    whole: dict[int, list[Floats]] = {index: [] for index in kept}
     for batch in batches:
-        for index in owners:
+        for index, parts in extremes.items():
             values = np.asarray(batch[index])
             values = values.reshape(len(values), -1)
-            extremes[index].append(np.stack([values.min(1), values.max(1)], 1))
-        for index in whole:
-            whole[index].append(np.asarray(batch[index]))
-    ranges = {index: _without_outliers(np.concatenate(extremes[index])) for index in owners}
-    outputs = np.concatenate(whole.pop(architecture.last))
-    for index, parts in whole.items():
-        owner = range_owner(architecture, index)
-        if _is_chain(architecture, owner, index + 1):
-            ranges[owner] = _for_average(np.concatenate(parts), ranges[owner])
-    last = range_owner(architecture, architecture.last)
-    if isinstance(nodes[-1].layer, Softmax) and last == architecture.last - 1 and outputs.shape[-1] > 1:
-        ranges[last] = _for_softmax(outputs)
-    else:
-        ranges[last] = _span(np.concatenate(extremes[last]))  # a rare output is no less wanted
-    return ranges
+            parts.append(np.stack([values.min(1), values.max(1)], 1))
+        for index, parts in whole.items():
+            parts.append(np.asarray(batch[index]))
+    return (
+        {index: np.concatenate(parts) for index, parts in extremes.items()},
+        {index: np.concatenate(parts) for index, parts in whole.items()},
+    )
 
 
 def _is_chain(architecture: Architecture, first: int, last: int) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 
 import tensorflow as tf
 
+LARGE = 60_000  # in a smaller tensor, the view saves less than its operators take to trace
+
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]
 def moments(x: tf.Tensor) -> tuple[tuple[tf.Tensor, tf.Tensor], Callable[..., Any]]:
@@ -36,20 +38,28 @@ def rescale(x: tf.Tensor, factor: tf.Tensor, offset: tf.Tensor) -> tuple[tf.Tens
 
 
 def add_bias(x: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tf.nn.bias_add(_rows(x), _along_row(bias, x)), x.shape)
+    return _by_rows(tf.nn.bias_add, x, bias)
 
 
 def _times(x: tf.Tensor, factor: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(_rows(x) * _along_row(factor, x), x.shape)
+    return _by_rows(tf.multiply, x, factor)
+
+
+def _by_rows(operator: Callable[..., tf.Tensor], x: tf.Tensor, channels: tf.Tensor) -> tf.Tensor:
+    if not _is_large_map(x):
+        return operator(x, channels)
+    return tf.reshape(operator(_rows(x), tf.tile(channels, x.shape[2:3])), x.shape)
 
 
 def _total(x: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.reshape(tf.raw_ops.BiasAddGrad(out_backprop=_rows(x)), (-1, x.shape[-1])), 0)
+    if not _is_large_map(x):
+        return tf.raw_ops.BiasAddGrad(out_backprop=x)
+    return tf.reduce_sum(tf.reshape(tf.raw_ops.BiasAddGrad(out_backprop=_rows(x)), x.shape[2:]), 0)
 
 
 def _rows(x: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(x, (-1, prod(x.shape[2:]))) if x.shape.rank == 4 else x
+    return tf.reshape(x, (-1, prod(x.shape[2:])))
 
 
-def _along_row(channels: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-    return tf.tile(channels, x.shape[2:3]) if x.shape.rank == 4 else channels
+def _is_large_map(x: tf.Tensor) -> bool:
+    return x.shape.rank == 4 and prod(x.shape) > LARGE

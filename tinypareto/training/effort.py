@@ -1,6 +1,6 @@
 """What a training step will cost, from shape alone, so that a schedule built on it repeats."""
 
-from math import prod
+from math import ceil, prod
 
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Shape, Weighted, kernel_shape
@@ -30,12 +30,13 @@ def direct_work(x: Shape, kernel: Shape, dilation: int) -> float:
 
 def spectral_work(x: Shape, kernel: Shape, dilation: int) -> float:
     """The same through `spectral_convolution`."""
-    batch, height, width, channels = x
-    rows, columns = height + kernel[0] // 2 * dilation, (width + kernel[1] // 2 * dilation) // 2 + 1
+    batch, height, width, channels = x[0] * dilation**2, ceil(x[1] / dilation), ceil(x[2] / dilation), x[3]
+    rows, columns = height + kernel[0] // 2, (width + kernel[1] // 2) // 2 + 1
     transforms = 4 * columns * height * (width + 2 * rows) * (channels + kernel[3])
     factors = 4 * channels * kernel[3]
     laying_out = 230 * factors * (rows * columns + 2 * kernel[0] * kernel[1])
-    return 3e7 + laying_out + 1.7 * batch * (transforms + 3 * rows * columns * factors)
+    moving = 50 * batch * height * width * (channels + kernel[3]) * (dilation > 1)
+    return 3e7 + moving + laying_out + 1.7 * batch * (transforms + 3 * rows * columns * factors)
 
 
 def _whole_vectors(channels: int) -> int:

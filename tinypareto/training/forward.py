@@ -58,7 +58,7 @@ class Forward:
         self._merging = rounding is None
         self._round = rounding or (lambda index, x: x)
         self.values: dict[int, tf.Tensor] = {}
-        self.moments: dict[int, tuple[tf.Tensor, tf.Tensor]] = {}
+        self.moments: list[tf.Tensor] = []  # the mean and the variance that enter each batch norm, in turn
 
     def run(self, x: tf.Tensor, first: int = 0, last: int | None = None) -> tf.Tensor:
         """From the values `x` of node `first` to those of `last`: by default, the outputs before a softmax."""
@@ -105,13 +105,13 @@ class Forward:
             x = _linear(x, kernel, layer)
             x, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, scale, bias, epsilon=NORM_EPSILON)
             count = prod(x.shape[:-1])
-            self.moments[index] = (mean, variance * ((count - 1) / count))  # it reports an unbiased one
+            self.moments += (mean, variance * ((count - 1) / count))  # it reports an unbiased one
             return _pool(x, pool)
         # A negative scale would reverse the order that the pool sees, so its sign moves into the kernel.
         sign = tf.where(scale < 0, -1.0, 1.0)
         x = _linear(x, kernel * (sign[:, None] if isinstance(layer, DepthwiseConv) else sign), layer)
         mean, variance = moments(x)
-        self.moments[index] = (sign * mean, variance)
+        self.moments += (sign * mean, variance)
         factor = sign * scale * tf.math.rsqrt(variance + NORM_EPSILON)
         return rescale(_pool(x, pool), factor, bias - mean * factor)
 

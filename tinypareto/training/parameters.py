@@ -14,7 +14,6 @@ from tinypareto.network.layers import DepthwiseConv, Shape, Weighted, kernel_sha
 Floats = NDArray[np.float32]
 Role = Literal["kernel", "scale", "bias"]  # under batch norm, "scale" is its gamma and "bias" its beta
 Slot = tuple[int, Role]
-Moments = Mapping[int, tuple[Floats, Floats]]  # the mean and variance that enter each batch norm
 
 NORM_EPSILON = 1e-3
 # Adam moves every weight by about the same amount, so a unit with more inputs than this takes smaller steps.
@@ -49,8 +48,8 @@ class Layout:
         parts = [np.broadcast_to(arrays.get(slot, default), shape) for slot, shape in self.shapes.items()]
         return np.concatenate(parts, axis=None, dtype=np.float32)
 
-    def by_channel(self, index: int, kernel: Any) -> Any:
-        """A kernel, array or tensor, as (fan in, output channels)."""
+    def by_channel(self, index: int, kernel: Floats) -> Floats:
+        """A view of a kernel as (fan in, output channels)."""
         return kernel.reshape(-1, self.architecture.nodes[index].shape[-1])
 
     def fan_in(self, index: int) -> int:
@@ -92,10 +91,15 @@ def without_batch_norm(architecture: Architecture) -> Architecture:
     return Architecture(tuple(nodes))
 
 
-def fold(layout: Layout, vector: Floats, moments: Moments) -> Floats:
-    """The parameters of `without_batch_norm` that compute the same outputs."""
+def fold(layout: Layout, vector: Floats, moments: Floats) -> Floats:
+    """The parameters of `without_batch_norm` that compute the same outputs.
+
+    `moments` holds the means and then the variances that enter each batch norm, in turn.
+    """
     arrays = layout.split(vector.copy())
-    for index, (mean, variance) in moments.items():
+    for index in (index for index, role in layout.shapes if role == "scale"):
+        channels = len(arrays[index, "scale"])
+        mean, variance, moments = np.split(moments, [channels, 2 * channels])
         factor = arrays[index, "scale"] / np.sqrt(variance + NORM_EPSILON)
         layout.by_channel(index, arrays[index, "kernel"])[:] *= factor
         arrays[index, "bias"] -= mean * factor
