@@ -1,4 +1,4 @@
-"""The shape that channel pruning leaves. It follows from the architecture, so it is priced before training."""
+"""The shape that channel pruning leaves. It needs no weights, so it is priced before training."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from tinypareto.network.layers import Conv, Dense, Input
 
 
 def channel_groups(architecture: Architecture) -> list[int]:
-    """A label for each node. Nodes with the same label have the same channels, and must lose the same ones."""
+    """A label for each node. Nodes with one label share their channels, and must lose the same ones."""
     groups: list[int] = []
     for index, node in enumerate(architecture.nodes):
         if isinstance(node.layer, Input | Conv | Dense):

@@ -16,8 +16,8 @@ from tinypareto.network.layers import (
     MaxPool,
     Weighted,
 )
-from tinypareto.training.convolution import convolve
 from tinypareto.training.channelwise import add_bias, moments, rescale
+from tinypareto.training.convolution import convolve
 from tinypareto.training.parameters import NORM_EPSILON, Slot
 
 Rounding = Callable[[int, tf.Tensor], tf.Tensor]  # (node, its values) -> what int8 keeps of them
@@ -61,7 +61,7 @@ class Forward:
         self.moments: list[tf.Tensor] = []  # the mean and the variance that enter each batch norm, in turn
 
     def run(self, x: tf.Tensor, first: int = 0, last: int | None = None) -> tf.Tensor:
-        """From the values `x` of node `first` to those of `last`: by default, the outputs before a softmax."""
+        """From the values `x` of node `first` to those of `last`, by default the end, less any softmax."""
         last = self._architecture.last if last is None else last
         index = first
         self.values[first] = self._round(0, x) if first == 0 else x
@@ -83,7 +83,7 @@ class Forward:
         elif isinstance(layer, AveragePool):
             x = self._round(index, _pool(x, layer))
         elif isinstance(layer, Dropout) and layer.rate and self._key is not None:
-            draws = tf.random.stateless_uniform(x.shape, self._key + (index << 32, 0), alg="philox")
+            draws = tf.random.stateless_uniform(x.shape, tf.add(self._key, (index << 32, 0)), alg="philox")
             x *= tf.cast(draws >= layer.rate, tf.float32) * (1 / (1 - layer.rate))
         return index, x
 

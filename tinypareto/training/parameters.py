@@ -57,7 +57,7 @@ class Layout:
 
 
 def initial(layout: Layout, random: np.random.Generator) -> Floats:
-    """He's initialization. The output layer starts near zero: noise there that no sample corrects would stay."""
+    """He's initialization. The output layer starts near zero, as noise that no sample corrects stays."""
     arrays: dict[Slot, Any] = {slot: 1 for slot in layout.shapes if slot[1] == "scale"}
     for index in layout.weighted:
         layer = layout.architecture.nodes[index].layer

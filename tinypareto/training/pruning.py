@@ -41,7 +41,7 @@ def surviving(wide: Layout, narrow: Layout, saliency: Floats) -> NDArray[np.intp
 
 
 def _channel_views(layout: Layout, groups: list[int]) -> list[tuple[tuple[int, int, int], int | None, int]]:
-    """For each slot: its shape as (rest, channels read, channels written), and the group of each of the two."""
+    """For each slot: its shape as (rest, channels read, channels written), and the groups of those two."""
     views: list[tuple[tuple[int, int, int], int | None, int]] = []
     for index, role in layout.shapes:
         node = layout.architecture.nodes[index]

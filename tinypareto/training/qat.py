@@ -18,7 +18,7 @@ RELATIVE_RATE = 0.003  # the peak step, as a share of a filter's typical weight
 
 
 class FakeQuantization:
-    """Rounds a folded network as int8 will. Weight ranges follow the weights; activation ranges stay as set."""
+    """Rounds a folded network as int8 will. Weights' ranges follow them; activations' stay as set."""
 
     def __init__(self, layout: Layout) -> None:
         self._architecture = layout.architecture

@@ -63,7 +63,7 @@ def _response(kernel: tf.Tensor, offsets: list[NDArray[Any]], period: Pair) -> t
     weights = np.where((columns == 0) | (columns == 0.5), 1, 2) / (period[0] * period[1])
     across = _rotations(columns, -offsets[1]) * weights[:, None, None, None]
     down = _rotations(rows, offsets[0])[:, :, 0]
-    # Each tap times 1 and times i. Carrying both through the transforms is cheaper than laying out the result.
+    # Each tap times 1 and times i. Transforming both is cheaper than laying out the result afterwards.
     taps, zero = tf.transpose(kernel, (1, 0, 2, 3)), tf.zeros((*kernel.shape[1::-1], channels, filters))
     left = tf.concat([tf.concat([taps, zero], 2), tf.concat([zero, -taps], 2)], 0)
     right = tf.concat([tf.concat([zero, taps], 2), tf.concat([taps, zero], 2)], 0)
