@@ -19,6 +19,8 @@ from tinypareto.runners.plan import Plan
 from tinypareto.store.folder import EXPERIMENT, RUN, Run
 from tinypareto.store.records import Overview
 
+CSV_SECONDS = 1.0  # between two writes of trials.csv
+
 
 def check(experiment: Source, *, overrides: Mapping[str, Any] | None = None) -> Overview:
     """Read the data, split it and price the space, without training."""
@@ -45,24 +47,27 @@ def run(
     )
     with document.blame():
         parsed = parse_experiment(document)
-    progress, written = Progress(console, parsed.budget), None
+    folder = Path(out) if out else _default_folder(document.path, parsed.name)
+    progress, written = Progress(console, parsed.budget), 0.0
 
     def watch(run: Run, activity: Sequence[str]) -> None:
         nonlocal written
         progress.update(run, activity)
-        if written != (written := (run.trials, run.models, run.record.failed_exports)):
+        if not activity:
+            write_reports(run)
+        elif time.monotonic() - written > CSV_SECONDS:
             write_trials(run)
+            written = time.monotonic()
 
     # The workers load TensorFlow while the driver loads the data.
     with local_workers(workers) as pool, document.blame():
+        from tinypareto.reports.build import write_reports
         from tinypareto.runners.driver import search
 
         plan = Plan.make(parsed)
         console.print(overview_text(plan.overview, knobs=False))
         with progress.shown():
-            result = search(
-                plan, Path(out) if out else _default_folder(document.path, parsed.name), pool, started, watch
-            )
+            result = search(plan, folder, pool, started, watch)
     if not result.front:
         causes = [
             *result.record.failed_exports.values(),

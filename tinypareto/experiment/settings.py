@@ -55,6 +55,7 @@ class SearchSettings(Settings):
         "known_cost", "grid", "random", "tpe", "nsga2", "evolution", "hyperband", "bayesian"
     ] = "known_cost"
     early_stopping: bool = True
+    rescore: bool = True
     finalists: int = Field(10, ge=1, le=100)
 
 

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from tinypareto.constraints.cost import COSTS, Cost, show_cost
 from tinypareto.reports.cautions import cautions
+from tinypareto.reports.pick import recommend
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.settings.knobs import Params, show_value
 from tinypareto.settings.units import show_seconds
@@ -21,10 +22,10 @@ COST_HEADINGS = {"ram": "RAM", "flash": "flash", "macs": "MACs", "latency": "lat
 
 def overview_text(overview: Overview, *, knobs: bool) -> Group:
     data, survey = overview.data, overview.survey
-    shapes = " -> ".join(" x ".join(map(str, shape)) for shape in (data.sample_shape, data.input_shape))
+    shapes = " -> ".join("x".join(map(str, shape)) for shape in (data.sample_shape, data.input_shape))
     source = f"{sum(data.development) + sum(data.test):,} {'simulated ' * data.simulated}samples"
     classes = [
-        f"{name} {a + b:,}" for name, a, b in zip(data.classes, data.development, data.test, strict=True)
+        f"{name} ({a + b:,})" for name, a, b in zip(data.classes, data.development, data.test, strict=True)
     ]
     rows = {
         "Data": f"{source}{f' in {data.groups} groups' if data.groups else ''}, {shapes}",
@@ -33,14 +34,14 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
         + f" (groups {_some(data.test_groups)})" * bool(data.groups),
         "Validation": f"{data.validation_method}, {data.validation_samples:,} samples; "
         f"the majority class scores {data.majority_validation[overview.metric]:.1%}",
-        "Device": f"{overview.device} with {overview.runtime}: "
-        + ", ".join(f"{name} <= {show_cost(name, most)}" for name, most in overview.limits.items()),
+        "Device": f"{overview.device} with {overview.runtime}, at most "
+        + ", ".join(f"{show_cost(name, most)} of {name}" for name, most in overview.limits.items()),
         "Objectives": ", ".join([overview.metric, *overview.costs]),
         "Space": f"{overview.family}, {_survey_sentence(survey)}",
     }
     if knobs:
         rows |= {f"  {name}": values for name, values in overview.knobs.items()}
-    return Group(facts(rows.items()), *(notes(data.warnings) if knobs else ()))
+    return Group(facts(rows.items()), *notes(data.warnings))
 
 
 def result_text(run: Run) -> Group:
@@ -60,13 +61,21 @@ def result_text(run: Run) -> Group:
         f"{record.data.majority_test[metric]:.1%} in the test"
         + "".join(f"; a linear model {score:.1%} in validation" for score in linear)
     )
+    pick = recommend(run)
     title = f"Pareto front: {metric} of the int8 models{', on simulated data' * record.data.simulated}"
     return Group(
         Text(f"\n{title}", "bold"),
         table,
         facts((model.id, knob_text(model.params) or record.family) for model in run.front),
         Text(),
-        facts({"Baselines": baselines, "Search": progress_sentence(run), "Results": str(run.path)}.items()),
+        facts(
+            {
+                "Baselines": baselines,
+                "Search": progress_sentence(run),
+                "Pick": f"{pick.model.id}. {pick.reason}",
+                "Report": str(run.path / "report.html"),
+            }.items()
+        ),
         *notes(cautions(run)),
     )
 

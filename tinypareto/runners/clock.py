@@ -46,7 +46,8 @@ class Pace:
 
 class Forecast:
     def __init__(self, problem: Problem) -> None:
-        self._splits = problem.splits
+        self._splits, self._scorings = problem.splits, problem.scorings
+        self._scored = len(problem.splits.test) + 2 * len(problem.validated_rows)
         self.training, self.exporting = Pace(), Pace()
 
     def effort(self, priced: Priced) -> float:
@@ -59,12 +60,14 @@ class Forecast:
         return self.training.ratio * self.effort(priced)
 
     def export_effort(self, priced: Priced, fold_seconds: float) -> float:
-        """The refit, QAT on every fold and on the refit, and scoring."""
-        trainings = 1.2 * self._splits.refit + 1.5 * QAT_SHARE * (
-            len(self._splits.folds) + self._splits.refit
+        """The second scoring, the refit, QAT on about half of all these, and int8 inference."""
+        folds, refit = len(self._splits.folds), self._splits.refit
+        trainings = folds * (self._scorings - 1) + 1.2 * refit + QAT_SHARE * (folds * self._scorings + refit)
+        return (
+            EXPORT_SECONDS
+            + trainings * fold_seconds
+            + SCORING_SECONDS_PER_MAC * priced.cost.macs * self._scored
         )
-        scored = len(self._splits.test) + 2 * sum(len(fold.validation) for fold in self._splits.folds)
-        return EXPORT_SECONDS + trainings * fold_seconds + SCORING_SECONDS_PER_MAC * priced.cost.macs * scored
 
     def export_seconds(self, priced: Priced, fold_seconds: float) -> float:
         return self.exporting.ratio * self.export_effort(priced, fold_seconds)

@@ -22,7 +22,7 @@ from tinypareto.store.folder import Run
 from tinypareto.store.records import RunRecord
 from tinypareto.store.writer import open_run
 
-Watcher = Callable[[Run, Sequence[str]], None]  # the run so far, and what each busy worker is doing
+Watcher = Callable[[Run, Sequence[str]], None]  # the run so far, and the jobs under way: none at its end
 
 CLOSING_SECONDS = 1.0  # kept back for the report
 OVERTIME = 0.05  # the share of the budget by which exports under way may run over

@@ -5,11 +5,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.splits import Splits
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.experiment.settings import Experiment
-from tinypareto.objectives.task import Scores
+from tinypareto.objectives.task import Array, Scores
 from tinypareto.runners.rungs import Rung
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.store.records import Trial
@@ -22,6 +24,19 @@ class Problem:
     experiment: Experiment
     dataset: Dataset
     splits: Splits
+
+    @property
+    def scorings(self) -> int:
+        """How often a finalist is trained on each fold.
+
+        Without a refit the validated weights are those that ship, so their luck is no error of measurement.
+        """
+        return 2 if self.splits.refit and self.experiment.search.rescore else 1
+
+    @property
+    def validated_rows(self) -> Array:
+        """The rows that a finalist's validation predicts, in order."""
+        return np.concatenate([fold.validation for fold in self.splits.folds] * self.scorings)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Plan:
     def sample_files(self) -> dict[str, bytes]:
         """What reports need to know of the data, since they read the run folder alone."""
         dataset, splits = self.problem.dataset, self.problem.splits
-        validation = np.concatenate([fold.validation for fold in splits.folds])
+        validation = self.problem.validated_rows
         groups = {} if dataset.groups is None else {"groups": dataset.groups}
         by_class = splits.development[np.argsort(dataset.y[splits.development], kind="stable")]
         rows = np.unique(by_class[np.linspace(0, len(by_class) - 1, PREVIEWED).astype(int)])

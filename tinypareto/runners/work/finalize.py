@@ -1,6 +1,5 @@
 """From a trained finalist to a verified, tested and bundled int8 model."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,25 +12,25 @@ from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.objectives.interval import scores_with_interval
 from tinypareto.objectives.task import Array
 from tinypareto.runners.jobs import Exported, Finalize
-from tinypareto.runners.work.workbench import Fit, Workbench
+from tinypareto.runners.work.workbench import Workbench
 from tinypareto.store.files import npz_bytes
 from tinypareto.store.folder import DETAILS, PREDICTIONS
 from tinypareto.store.records import Details
 
-VERIFIED_SAMPLES = 4
+VERIFIED_SAMPLES = 8
+NO_LOSS = 0.002  # rounding alone tips this share of the samples either way
 
 
 def finalize(bench: Workbench, job: Finalize) -> Exported:
     experiment, dataset, splits = bench.problem.experiment, bench.problem.dataset, bench.problem.splits
     candidate, task, target = job.candidate, job.candidate.task, experiment.target
-    fits = [
-        bench.fit(candidate, f.train, saved) for f, saved in zip(splits.folds, job.checkpoints, strict=True)
-    ]
-    held_out = [fold.validation for fold in splits.folds]
-    y = dataset.y[np.concatenate(held_out)]
-    qat, validated = _choose_quantization(fits, held_out, y, job.trial.validation[experiment.metric])
+    qat, floats, validated = _validate(bench, job)
+    y = dataset.y[bench.problem.validated_rows]
 
-    final = bench.fit(candidate, splits.development) if splits.refit else fits[0]
+    if splits.refit:
+        final = bench.fit(candidate, splits.development)
+    else:
+        final = bench.fit(candidate, splits.folds[0].train, job.checkpoints[0])
     model = final.export(qat=qat)
     graph = read_tflite(model)
     verify(model, quantize_input(graph, final.inputs(final.rows[:VERIFIED_SAMPLES])), target)
@@ -40,7 +39,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         raise VerificationError(f"the exported file breaks the limit on {' and '.join(broken)}")
 
     # The model is fixed. Only now is the test set opened.
-    tested, y_test = final.predict_int8(model, splits.test, exact=True), dataset.y[splits.test]
+    tested, y_test = final.predict_int8(model, splits.test), dataset.y[splits.test]
     groups = None if dataset.groups is None else dataset.groups[splits.test]
     manifest = Manifest(
         id=job.trial.id,
@@ -64,7 +63,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         test_kernels=EXACT_KERNELS,
     )
     details = Details(
-        float_validation=job.trial.validation,
+        float_validation=task.score(floats, y),
         float_test=task.score(final.predict_float(splits.test), y_test),
         layers=tuple(price_layers(graph, target)),
         curve=final.checkpoint.curve,
@@ -78,19 +77,30 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     return Exported(manifest, {**bundle_files(model, target, manifest), **files})
 
 
-def _choose_quantization(
-    fits: Sequence[Fit], held_out: Sequence[Array], y: Array, float_score: float
-) -> tuple[bool, Array]:
-    """Whether to use QAT, and the held-out predictions of the int8 networks made that way."""
-    candidate, metric = fits[0].candidate, fits[0].problem.experiment.metric
+def _validate(bench: Workbench, job: Finalize) -> tuple[bool, Array, Array]:
+    """Whether to use QAT, and the float and the int8 predictions for the problem's `validated_rows`."""
+    problem, candidate = bench.problem, job.candidate
+    folds, method = problem.splits.folds, candidate.compression.quantization
+    fits = [
+        (bench.fit(candidate, fold.train, None if repeat else saved, repeat), fold.validation)
+        for repeat in range(problem.scorings)
+        for fold, saved in zip(folds, job.checkpoints, strict=True)
+    ]
 
-    def attempt(qat: bool) -> tuple[float, bool, Array]:
-        parts = zip(fits, held_out, strict=True)
-        predicted = np.concatenate([f.predict_int8(f.export(qat=qat), rows, exact=True) for f, rows in parts])
-        return candidate.task.score(predicted, y)[metric], qat, predicted
+    def quantized(qat: bool) -> Array:
+        return np.concatenate([fit.predict_int8(fit.export(qat=qat), rows) for fit, rows in fits])
 
-    method = candidate.compression.quantization
-    attempts = [attempt(qat=method == "qat")]
-    if method == "auto" and attempts[0][0] < float_score - 1e-9:
-        attempts.append(attempt(qat=True))
-    return max(attempts, key=lambda found: found[0])[1:]
+    def score(predicted: Array) -> float:
+        return candidate.task.score(predicted, problem.dataset.y[problem.validated_rows])[
+            problem.experiment.metric
+        ]
+
+    floats, first = (
+        np.concatenate([fit.predict_float(rows) for fit, rows in fits]),
+        quantized(method == "qat"),
+    )
+    if method == "auto" and score(first) < score(floats) - NO_LOSS:
+        tuned = quantized(qat=True)
+        if score(tuned) >= score(first):
+            return True, floats, tuned
+    return method == "qat", floats, first

@@ -34,8 +34,8 @@ class Fit:
     def predict_float(self, rows: Array) -> Array:
         return self.candidate.task.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
 
-    def predict_int8(self, model: bytes, rows: Array, *, exact: bool) -> Array:
-        return self.candidate.task.decode(run_float(model, self.inputs(rows), exact=exact))
+    def predict_int8(self, model: bytes, rows: Array) -> Array:
+        return self.candidate.task.decode(run_float(model, self.inputs(rows), exact=True))
 
     def export(self, *, qat: bool) -> bytes:
         x = self.inputs(self.rows)
@@ -53,12 +53,14 @@ class Workbench:
         self._prepared = lru_cache(maxsize=2)(self._prepare)
         self._trainer = lru_cache(maxsize=1)(_trace)
 
-    def fit(self, candidate: Candidate, rows: Array, saved: bytes | None = None) -> Fit:
+    def fit(self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0) -> Fit:
         """Train on `rows`, or take the checkpoint that such a training `saved`."""
         prepared, trainer = self._prepared(candidate.pipeline), self._trainer(candidate)
         preprocess = candidate.pipeline.fit(prepared[rows])
         steps = candidate.recipe.steps_for(len(rows))
-        seed = (int(candidate.key, 16) + self.problem.experiment.seed + int(rows.sum())) % 2**31
+        seed = (
+            int(candidate.key, 16) + self.problem.experiment.seed + int(rows.sum()) + 7919 * repeat
+        ) % 2**31
         if saved is None:
             examples = _examples(self.problem, candidate, preprocess.finish(prepared[rows]), rows)
             checkpoint = trainer.fit(examples, steps, seed)
