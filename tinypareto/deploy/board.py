@@ -34,7 +34,7 @@ def board_for(graph: OpGraph, device: Device, cost: Cost, table_bytes: int) -> B
     needed_mb = ceil((_APP_OFFSET + cost.flash_bytes + table_bytes + _CODE_ROOM) / 1024**2)
     flash_mb = max(2, 1 << (needed_mb - 1).bit_length())
     on_stack = ("FULLY_CONNECTED", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "MEAN")
-    widths = [graph.tensors[op.output].shape[-1] for op in graph.operators if op.kind in on_stack]
+    widths = [n for op in graph.operators if op.kind in on_stack for n in graph.tensors[op.output].shape[-1:]]
     arrays = _S3_STACK_A_CHANNEL * max(widths, default=0) if device.kernels == "esp32s3" else 0
     seconds = max(_WATCHDOG_SECONDS[0], ceil(_WATCHDOG_MARGIN * cost.latency_ms / 1000))
     static_limits = {chip.idf_target: chip.max_ram for chip in builtin_devices()}

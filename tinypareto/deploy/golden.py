@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tinypareto.data.preprocess import ZScore
 from tinypareto.data.preprocess.grid import Grid
 from tinypareto.data.preprocess.pipeline import FittedPipeline
+from tinypareto.data.preprocess.zscore import ZScore
 from tinypareto.deploy.interpreter import quantize_input, run_int8
 from tinypareto.deploy.runtimes import Int8
 from tinypareto.network.opgraph import OpGraph
