@@ -21,9 +21,10 @@ for command in (
     reporting.report,
     costing.cost,
     costing.devices,
+    deploying.export,
+    deploying.predict,
+    deploying.evaluate,
 ):
-    app.command()(command)
-for command in (deploying.export, deploying.predict, deploying.evaluate):
     app.command()(command)
 
 
