@@ -15,9 +15,9 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.board import COMPONENTS, board_for
 from tinypareto.deploy.golden import PATCHES, checksum, make_golden
 from tinypareto.deploy.interpreter import EXACT_KERNELS
-from tinypareto.deploy.literals import c_bytes, c_string, markdown
+from tinypareto.deploy.literals import c_bytes, c_float, c_floats, c_string, markdown
 from tinypareto.deploy.manifest import MANIFEST, MODEL, BareManifest, Manifest
-from tinypareto.deploy.preprocess_c import _c_float, _c_floats, generate_preprocess
+from tinypareto.deploy.preprocess_c import generate_preprocess
 from tinypareto.network.tflite_reader import read_tflite
 
 COMPONENT = "components/predictor"
@@ -81,8 +81,8 @@ def _templates() -> Environment:
     environment.filters.update(
         c_bytes=c_bytes,
         c_string=c_string,
-        c_float=_c_float,
-        c_floats=_c_floats,
+        c_float=c_float,
+        c_floats=c_floats,
         markdown=markdown,
         checksum=checksum,
         thousands="{:,}".format,

@@ -1,6 +1,10 @@
-"""Bytes and users' text as C and Markdown, where they must stay data."""
+"""Numbers and users' text as C and Markdown, where they must stay data."""
 
 import re
+from textwrap import fill
+
+import numpy as np
+from numpy.typing import NDArray
 
 _BYTES = [str(value) for value in range(256)]
 _A_LINE = 26
@@ -9,6 +13,15 @@ _A_LINE = 26
 def c_bytes(content: bytes) -> str:
     words = [_BYTES[value] for value in content]
     return "\n".join(f"    {','.join(words[at : at + _A_LINE])}," for at in range(0, len(words), _A_LINE))
+
+
+def c_float(value: float) -> str:
+    """The shortest literal that reads back as the same float32."""
+    return f"{np.float32(value)!s}f"
+
+
+def c_floats(table: NDArray[np.float32]) -> str:
+    return fill(", ".join(map(c_float, table)), 110, initial_indent="    ", subsequent_indent="    ")
 
 
 def c_string(text: str) -> str:

@@ -1,7 +1,6 @@
 """A fitted preprocessing pipeline as C that is fed one scan, row or sample at a time."""
 
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.grid import arrange, name_axes, raw_grid, row_axes
 from tinypareto.data.preprocess.pipeline import FittedPipeline
+from tinypareto.deploy.literals import c_float, c_floats
 
 
 def generate_preprocess(fitted: FittedPipeline, scale: float, zero_point: int) -> dict[str, str]:
@@ -31,7 +31,7 @@ def generate_preprocess(fitted: FittedPipeline, scale: float, zero_point: int) -
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(c_type=_c_type, c_float=_c_float, c_floats=_c_floats)
+    environment.filters.update(c_type=_c_type, c_float=c_float, c_floats=c_floats)
     return {
         name: environment.get_template(f"{name}.j2").render(
             pipeline=pipeline,
@@ -54,12 +54,3 @@ def push_order(spec: SampleSpec, raw_sample: NDArray[Any]) -> NDArray[Any]:
 
 def _c_type(dtype: str) -> str:
     return "float" if dtype == "float32" else f"{dtype}_t"
-
-
-def _c_float(value: float) -> str:
-    """The shortest literal that reads back as the same float32."""
-    return f"{np.float32(value)!s}f"
-
-
-def _c_floats(table: NDArray[np.float32]) -> str:
-    return fill(", ".join(map(_c_float, table)), 110, initial_indent="    ", subsequent_indent="    ")

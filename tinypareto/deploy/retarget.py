@@ -20,9 +20,10 @@ def retarget(shipped: Shipped, target: Target) -> tuple[bytes, Manifest]:
         return shipped.model, manifest
     model = optimize_tflite(shipped.model, target)
     cost = price(read_tflite(model), target, pipeline.held_bytes, pipeline.flops)
-    scans = pipeline.grids[0].rows if "time" in (pipeline.named_spec.axes or ()) else 1
     _refuse_misfit(
-        cost, target.device, Limits(latency=f"{scans / manifest.rate:.9f}s" if manifest.rate else None)
+        cost,
+        target.device,
+        Limits(latency=f"{pipeline.scans / manifest.rate:.9f}s" if manifest.rate else None),
     )
     return model, manifest.model_copy(update={"device": target.device, "cost": cost})
 

@@ -126,8 +126,7 @@ def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:
     limits = experiment.limits
     if dataset.rate is None:
         return limits
-    spec = _any_pipeline(experiment, dataset).named_spec
-    window = dict(zip(spec.axes or (), spec.shape, strict=True)).get("time", 1) / dataset.rate
+    window = _any_pipeline(experiment, dataset).scans / dataset.rate
     return limits.model_copy(update={"latency": min(limits.latency or window, window)})
 
 

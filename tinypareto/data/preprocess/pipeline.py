@@ -55,6 +55,11 @@ class Pipeline:
         return (grid.channels,) if grid.vector else grid.shape
 
     @property
+    def scans(self) -> int:
+        """How many of the sensor's readings make one window."""
+        return self.grids[0].rows if "time" in (self.named_spec.axes or ()) else 1
+
+    @property
     def buffers(self) -> list[Buffer]:
         """All that the C twin keeps in RAM, each named after its step."""
         counter = [Buffer("pushes", None, "int32")] if self.grids[0].rows > 1 else []
