@@ -20,7 +20,10 @@ LARGE = {
     "filters": {"min": 2, "max": 40},
     "dropout": {"min": 0, "max": 0.5},
 }
-every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
+ORACLES = ("hyperband", "bayesian")  # each search would load TensorFlow
+every_strategy = pytest.mark.parametrize(
+    "strategy", [pytest.param(name, marks=[pytest.mark.slow] * (name in ORACLES)) for name in STRATEGIES]
+)
 
 
 def summary(run):
@@ -51,7 +54,8 @@ def test_a_mix_of_stopped_and_failed_trials_does_not_upset_the_strategy(tmp_path
     worker = StandIn(fails=lambda job: job.trial.number % 3 == 1)
     run = drive(experiment(tmp_path, space=LARGE, search={"strategy": strategy}), tmp_path / "run", worker)
     assert len(run.trials) == 30
-    assert {trial.state for trial in run.trials} == {"complete", "stopped", "failed"}
+    cut_short = "paused" if strategy == "hyperband" else "stopped"
+    assert {trial.state for trial in run.trials} == {"complete", cut_short, "failed"}
     assert run.front
 
 

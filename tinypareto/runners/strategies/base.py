@@ -45,11 +45,20 @@ class Situation:
         """The same for the same history, so that a resumed run goes on as the first would have."""
         return np.random.default_rng([self.seed, len(self.trials)])
 
-    def positions(self, points: Sequence[Point]) -> Floats:
+    def judged(self) -> list[Observation]:
+        """The trials that are not training, each of which has an `error`."""
+        return [trial for trial in self.trials if trial.state != "unfinished"]
+
+    def nearest(self, params: Params) -> Point:
+        """The option most like a point that `offer` refused."""
+        wanted, *others = self.positions([params, *(option.params for option in self.options)])
+        return self.options[int(np.abs(others - wanted).sum(axis=1).argmin())]
+
+    def positions(self, points: Sequence[Params]) -> Floats:
         """A row a point. An ordered knob is one column from 0 to 1; any other has a column for each value."""
         columns = [np.zeros((len(points), 0))]
         for name, knob in self.knobs.items():
-            position = np.array([knob.position(point.params[name]) for point in points]).reshape(-1, 1)
+            position = np.array([knob.position(point[name]) for point in points]).reshape(-1, 1)
             if not knob.ordered:
                 position = ((position * knob.size).astype(int) == np.arange(knob.size)) / 2
             columns.append(position)

@@ -35,7 +35,10 @@ def _best(situation: Situation) -> int:
     known, busy = len(remembered), len(remembered) + len(running)
     sizes = np.log([point.size for point in points])
     x = np.hstack(
-        [situation.positions(points), (sizes - sizes.mean(axis=0)) / (2 * sizes.std(axis=0) + 1e-9)]
+        [
+            situation.positions([p.params for p in points]),
+            (sizes - sizes.mean(axis=0)) / (2 * sizes.std(axis=0) + 1e-9),
+        ]
     )
     surrogate = Surrogate(x[:known], np.log(np.array([trial.error for trial in remembered]) + ERROR_FLOOR))
     mean, deviation = surrogate.predict(x, pending=x[known:busy])
