@@ -22,6 +22,7 @@ def write_reports(run: Run, out: Path | None = None) -> None:
 
 def write_comparison(runs: Sequence[Run], out: Path) -> None:
     views = run_views(runs)
-    files = {PAGE: render_page(views), "report.md": render_summary(views), **front_images(views)}
-    for name, content in files.items():
+    write_file(out / PAGE, render_page(views))
+    write_file(out / "report.md", render_summary(views))
+    for name, content in front_images(views).items():
         write_file(out / name, content)

@@ -11,7 +11,7 @@ NEAR_CHANCE = 0.03
 
 def cautions(run: Run) -> list[str]:
     record, metric = run.record, run.record.metric
-    found = list(record.data.warnings)
+    found = [*_front_cautions(run), *record.data.warnings]
     scores = [trial.validation[metric] for trial in run.trials if trial.state == "complete"]
     if (perfect := sum(score >= SATURATED for score in scores)) > 1:
         found.append(
@@ -20,7 +20,6 @@ def cautions(run: Run) -> list[str]:
         )
     if run.trials and not any(is_baseline(trial.params) for trial in run.trials):
         found.append("The linear baseline breaks a limit, so it was not trained.")
-    found += _front_cautions(run)
     if failed := [trial.error for trial in run.trials if trial.error] + list(record.failed_exports.values()):
         found.append(f"{len(failed)} of the jobs failed. The first: {failed[0]}")
     return found

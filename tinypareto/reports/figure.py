@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
 from tinypareto.objectives.pareto import non_dominated
-from tinypareto.reports.run_view import RunView, shared_metric
+from tinypareto.reports.run_view import RunView, differences, shared_metric
 from tinypareto.reports.wording import AXES, cost_of
 
 _COLORS = ("#2563c9", "#c2570c", "#12805c", "#9440b8", "#b3244f", "#6b6f1a")
@@ -39,36 +39,45 @@ def front_images(views: Sequence[RunView]) -> dict[str, bytes]:
 
 
 def _figure(views: Sequence[RunView]) -> Figure:
-    figure, cost = Figure(figsize=(6.4, 4)), (*views[0].record.costs, "macs")[0]
-    axes, (title, unit) = figure.add_axes((0.095, 0.125, 0.88, 0.785)), AXES[cost]
-    axes.set(xscale="log", xlabel=title, ylabel=f"Validation {shared_metric(views)} (%)")
-    heading = " vs ".join(f"{view.label}{' (simulated data)' * view.record.data.simulated}" for view in views)
-    axes.set_title(heading, loc="left", fontweight="bold", y=1.02)
+    figure, cost = Figure(figsize=(6.4, 4.2)), (*views[0].record.costs, "macs")[0]
+    axes = figure.add_axes((0.095, 0.2, 0.88, 0.71))
+    _draw_cost_axis(axes, views, cost)
+    axes.set_ylabel(f"Validation {shared_metric(views)} (%)")
+    axes.set_title(
+        _name(views[0]) if len(views) == 1 else "Pareto fronts", loc="left", fontweight="bold", y=1.03
+    )
+    for sentence in differences(views)[:1]:
+        axes.text(0.01, 0.02, sentence, color=_LIMIT_COLOR, fontsize=8, transform=axes.transAxes)
     for view in views:
         _draw_run(axes, view, cost, named=len(views) == 1)
-    for limit in {view.record.limits[cost] for view in views if cost in view.record.limits}:
-        axes.axvline(limit / unit, color=_LIMIT_COLOR, linestyle="--", linewidth=0.8)
-        axes.text(
-            limit / unit,
-            1,
-            "limit",
-            color=_LIMIT_COLOR,
-            ha="center",
-            va="bottom",
-            transform=axes.get_xaxis_transform(),
-        )
     if any(view.models or view.background for view in views):
-        axes.legend(loc="lower right", fontsize=8, edgecolor="none")
+        figure.legend(loc="lower center", ncols=3, fontsize=8, frameon=False, handletextpad=0.2)
     else:
         axes.text(0.5, 0.5, "No trial has a score yet", ha="center", transform=axes.transAxes)
-    low, high = axes.get_xlim()
-    ticks = (1,) if high > 1000 * low else (1, 2, 5) if high > 5 * low else np.arange(1, 10)
-    axes.xaxis.set_major_locator(LogLocator(subs=tuple(ticks)))
-    axes.xaxis.set_major_formatter(EngFormatter() if cost == "macs" else "{x:g}")
-    axes.minorticks_off()
     axes.grid(color="0.92", linewidth=0.6)
     axes.set_axisbelow(True)
     return figure
+
+
+def _name(view: RunView) -> str:
+    return view.label + " (simulated data)" * view.record.data.simulated
+
+
+def _draw_cost_axis(axes: Axes, views: Sequence[RunView], cost: str) -> None:
+    title, unit = AXES[cost]
+    limits = {view.record.limits[cost] / unit for view in views if cost in view.record.limits}
+    values = [*limits, *(cost_of(trial.cost, cost) / unit for view in views for trial in view.run.trials)]
+    low, high = min(values, default=1) / 1.3, max(values, default=1) * 1.3
+    axes.set(xscale="log", xlim=(low, high), xlabel=title)
+    ticks = (1,) if high > 5000 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
+    axes.xaxis.set_major_locator(LogLocator(subs=ticks))
+    axes.xaxis.set_major_formatter(EngFormatter() if cost == "macs" else "{x:g}")
+    axes.minorticks_off()
+    for limit in limits:
+        axes.axvline(limit, color=_LIMIT_COLOR, linestyle="--", linewidth=0.8)
+        axes.annotate(
+            "limit", (limit, 1.01), xycoords=("data", "axes fraction"), color=_LIMIT_COLOR, ha="center"
+        )
 
 
 def _draw_run(axes: Axes, view: RunView, cost: str, *, named: bool) -> None:
@@ -92,7 +101,7 @@ def _draw_run(axes: Axes, view: RunView, cost: str, *, named: bool) -> None:
     edge = non_dominated(np.column_stack([x, -y]))
     axes.step(x[edge], y[edge], where="post", color=color, linewidth=1.2)
     axes.errorbar(x, y, bars, fmt="none", color=color, alpha=0.35, linewidth=1)
-    label = "Front (int8, 95% interval)" if named else f"Front of {view.label} (int8)"
+    label = "Front (int8, 95% interval)" if named else f"int8: {_name(view)}"
     axes.plot(x, y, marker, color=color, markersize=5, label=label)
     for model, point in zip(view.models, zip(x, y, strict=True), strict=True):
         if model is view.recommended:

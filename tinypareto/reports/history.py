@@ -39,7 +39,7 @@ def hypervolume_history(run: Run) -> list[tuple[float, float]]:
 
 
 def knob_effects(run: Run) -> list[Effect]:
-    """Each knob alone, the strongest first. All trials share the first fold, so stopped ones count too."""
+    """Each knob alone, the strongest first. It uses the first fold, which stopped trials have too."""
     found = []
     for knob in run.record.knobs:
         trials = [trial for trial in run.trials if trial.folds and knob in trial.params]

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from io import StringIO
 from typing import NamedTuple
 
 import numpy as np
+from ruamel.yaml import YAML
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
 from tinypareto.objectives.tasks import TASKS
 from tinypareto.reports.uncertainty import Standing
-from tinypareto.settings.document import to_yaml
 from tinypareto.store.records import Details
 
 
@@ -39,7 +40,9 @@ class ModelView:
 
     @property
     def yaml(self) -> str:
-        return to_yaml(self.details.knobs)
+        """A key to a line, the network first, so that two models' knobs can be read side by side."""
+        YAML().dump({"space": self.details.knobs["space"]} | self.details.knobs, text := StringIO())
+        return text.getvalue()
 
     def labels(self, split: str) -> Array:
         return self.samples["y"][self.samples[split]]

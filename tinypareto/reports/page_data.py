@@ -14,9 +14,9 @@ from tinypareto.store.records import Trial
 
 def page_data(views: Sequence[RunView]) -> dict[str, Any]:
     metric = shared_metric(views)
-    axes = {name: {"title": title, "unit": unit, "log": True} for name, (title, unit) in AXES.items()}
+    axes = {name: {"title": title, "unit": unit, "cost": True} for name, (title, unit) in AXES.items()}
     axes |= {
-        split: {"title": f"{split.capitalize()} {metric} (%)", "unit": 0.01, "log": False}
+        split: {"title": f"{split.capitalize()} {metric} (%)", "unit": 0.01, "cost": False}
         for split in ("validation", "test")
     }
     return {
@@ -51,10 +51,9 @@ def _model(run: RunView, view: ModelView) -> dict[str, Any]:
 
 
 def _trial(run: RunView, trial: Trial) -> dict[str, Any]:
-    folds = run.record.data.folds
     return _row(run, trial.id, trial.cost, {"validation": trial.validation[run.record.metric]}) | {
         "knobs": knob_text(trial.params),
-        "note": "float" if trial.state == "complete" else f"float, {len(trial.folds)} of {folds} folds",
+        "note": "float" if trial.state == "complete" else f"float, {trial.state}",
     }
 
 

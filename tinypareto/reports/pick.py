@@ -9,7 +9,7 @@ from tinypareto.deploy.manifest import Manifest
 from tinypareto.errors import UserError
 from tinypareto.reports.uncertainty import MAX_TIED_GAP, Standing, standings
 from tinypareto.reports.wording import COST_NAMES, amount, cost_of, metric_name, points
-from tinypareto.store.folder import Run
+from tinypareto.store.folder import Run, cost_objectives
 
 
 class Pick(NamedTuple):
@@ -27,9 +27,9 @@ def cheapest_tied(run: Run, standing: Mapping[str, Standing]) -> Pick:
     if len(front) == 1:
         return Pick(front[0], "It is the only model on the front.")
     best, name = front[0], run.record.costs[0]
-    model = min((model for model in front if standing[model.id].tied), key=price)
+    model = min((model for model in front if standing[model.id].behind.tied), key=price)
     if model is not best:
-        gap = standing[model.id].gap
+        gap = standing[model.id].behind.size
         behind = f"scores {points(gap)} lower, which is within the noise," if gap else "scores the same"
         return Pick(
             model,
@@ -41,14 +41,14 @@ def cheapest_tied(run: Run, standing: Mapping[str, Standing]) -> Pick:
     cheaper = [model for model in front if price(model) < price(best)]
     if not cheaper:
         return Pick(best, f"{lead}, and is also the cheapest in {COST_NAMES[name]}.")
-    rival = standing[cheaper[0].id]
+    rival = standing[cheaper[0].id].behind
     why = (
         "which is more than noise"
-        if rival.worse
+        if rival.significant
         else f"and a gap above {MAX_TIED_GAP * 100:.0f} points is never a tie, however noisy validation is"
     )
     return Pick(
-        best, f"{lead}. The closest cheaper model, {cheaper[0].id}, is {points(rival.gap)} behind, {why}."
+        best, f"{lead}. The closest cheaper model, {cheaper[0].id}, is {points(rival.size)} behind, {why}."
     )
 
 
@@ -86,7 +86,7 @@ def _front(run: Run) -> list[Manifest]:
 
 def _price(run: Run) -> Callable[[Manifest], list[float]]:
     """The first cost objective decides what is cheaper, and the others break ties."""
-    return lambda model: [cost_of(model.cost, name) for name in run.record.costs]
+    return lambda model: cost_objectives(run.record, model.cost)
 
 
 def _misses(model: Manifest, limits: Limits, min_score: float | None) -> dict[str, float]:

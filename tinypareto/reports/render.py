@@ -21,7 +21,7 @@ from tinypareto.reports.uncertainty import MAX_TIED_GAP
 
 # A task's view is a function here, and a template of the task's name in templates/tasks/.
 TASK_VIEWS = {"classification": classification_view}
-_SCRIPTS = ("charts.js", "pareto.js", "table.js", "page.js")
+_SCRIPTS = ("charts.js", "axis.js", "pareto.js", "table.js", "page.js")
 
 
 def render_page(views: Sequence[RunView]) -> str:

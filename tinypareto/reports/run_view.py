@@ -66,7 +66,7 @@ class RunView:
     def background(self) -> list[Trial]:
         """The trials that have a score and are not on the front."""
         front = {view.model.id for view in self.models}
-        return [t for t in self.run.trials if t.folds and t.state != "failed" and t.id not in front]
+        return [t for t in self.run.trials if t.validation and t.state != "failed" and t.id not in front]
 
     @cached_property
     def pick(self) -> Pick | None:

@@ -1,9 +1,10 @@
-"""How sure validation is of each front model, alone and against the best. Nothing here reads the test set."""
+"""How sure validation is of each front model, alone and against the others. The test set stays shut."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.interval import Z_95, wilson
 from tinypareto.objectives.task import Array
 from tinypareto.objectives.tasks import TASKS
@@ -14,43 +15,53 @@ BLOCKS = 100  # more groups or samples than this are pooled, which bounds the wo
 MAX_TIED_GAP = 0.03
 
 
-@dataclass(frozen=True)
-class Standing:
-    """Margins are half of a 95% interval."""
+class Gap(NamedTuple):
+    """The difference between two models' scores, and half of its 95% interval."""
 
-    interval: tuple[float, float]
-    gap: float  # how far the score is below the best model's
-    gap_margin: float
+    size: float
+    margin: float
 
     @property
-    def worse(self) -> bool:
-        return self.gap > self.gap_margin + 1e-9
+    def significant(self) -> bool:
+        return self.size > self.margin + 1e-9
 
     @property
     def tied(self) -> bool:
-        return not self.worse and self.gap <= MAX_TIED_GAP + 1e-9
+        return not self.significant and self.size <= MAX_TIED_GAP + 1e-9
+
+
+class Standing(NamedTuple):
+    interval: tuple[float, float]
+    behind: Gap  # to the best model
+    ties: list[str]  # the ids of the other models that validation cannot tell from this one
 
 
 def standings(run: Run) -> dict[str, Standing]:
-    """By model id. A jackknife over groups and one over samples each give a margin; the wider stands."""
-    front, metric, samples = run.front, run.record.metric, run.samples()
-    if not front:
+    """By model id."""
+    if not (front := run.front):
         return {}
-    task, rows = TASKS[front[0].task](), samples["validation"]
+    scores, found = [model.validation[model.metric] for model in front], {}
+    for model, score, margin, gap_margins in zip(front, scores, *_margins(run, front), strict=True):
+        low, high = wilson(score, run.record.data.validation_samples)  # a jackknife is certain at 100%
+        interval = max(min(score - margin, low), 0.0), min(max(score + margin, high), 1.0)
+        gaps = [Gap(abs(score - other), noise) for other, noise in zip(scores, gap_margins, strict=True)]
+        ties = [other.id for other, gap in zip(front, gaps, strict=True) if gap.tied and other is not model]
+        found[model.id] = Standing(interval, gaps[0], ties)
+    return found
+
+
+def _margins(run: Run, front: list[Manifest]) -> tuple[list[float], list[list[float]]]:
+    """Of each score, and of each pair's gap. Of a jackknife over samples and one over groups, the wider."""
+    samples, task, metric = run.samples(), TASKS[front[0].task](), run.record.metric
+    rows = samples["validation"]
     y, predicted = samples["y"][rows], [run.predictions(model.id)["validation"] for model in front]
-    margins, gap_margins = np.zeros((2, len(front)))
+    margins, gap_margins = np.zeros(len(front)), np.zeros((len(front), len(front)))
     for units in (rows, samples["groups"][rows]) if "groups" in samples else (rows,):
         if len(kept := _leave_one_block_out(units)) > 1:
             scores = np.array([[task.score(p[some], y[some])[metric] for p in predicted] for some in kept])
             margins = np.maximum(margins, _margin(scores))
-            gap_margins = np.maximum(gap_margins, _margin(scores[:, :1] - scores))
-    found = {}
-    for model, margin, gap_margin in zip(front, margins.tolist(), gap_margins.tolist(), strict=True):
-        score = model.validation[metric]
-        low, high = wilson(score, len(y))  # a jackknife alone is certain when all samples are right
-        interval = max(min(score - margin, low), 0.0), min(max(score + margin, high), 1.0)
-        found[model.id] = Standing(interval, front[0].validation[metric] - score, gap_margin)
-    return found
+            gap_margins = np.maximum(gap_margins, _margin(scores[:, :, None] - scores[:, None]))
+    return margins.tolist(), gap_margins.tolist()
 
 
 def student_t(freedom: int) -> float:

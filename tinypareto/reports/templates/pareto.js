@@ -1,8 +1,6 @@
 // The Pareto plot. `x` and `y` name axes of data.axes; `bounds` holds the sliders' limits.
 
 const several = data.runs.length > 1;
-const scaled = (axis, value) => value / data.axes[axis].unit;
-const isScore = (axis) => !data.axes[axis].log;
 const passes = (row, bounds) =>
   Object.entries(bounds).every(([axis, bound]) => (isScore(axis) ? row[axis] >= bound : row[axis] <= bound));
 
@@ -29,10 +27,10 @@ function dots(rows, x, y, more) {
   };
 }
 
-// Thousands of trials overlap. One to a cell of a fine grid looks the same, and keeps the plot quick.
-function thinned(rows, x, y) {
-  const cell = (axis, row) => Math.round(isScore(axis) ? row[axis] * 100 : Math.log(row[axis]) * 8);
-  return rows.length < 600 ? rows : [...new Map(rows.map((row) => [`${cell(x, row)} ${cell(y, row)}`, row])).values()];
+// Thousands of trials overlap. One to a cell of a grid shows the same cloud, and keeps the plot quick.
+function thinned(rows, across, up) {
+  if (rows.length < 600) return rows;
+  return [...new Map(rows.map((row) => [`${across.cell(row, 50)} ${up.cell(row, 30)}`, row])).values()];
 }
 
 // The models that none beats on these two axes, from left to right.
@@ -55,6 +53,7 @@ function frontTraces(run, { x, y, bounds, shown }) {
   const tint = runColor(run);
   const marker = (rows) => ({
     color: tint,
+    opacity: 1,
     size: rows.map((model) => (shown.includes(model.key) ? 13 : 9)),
     line: { color: color("card"), width: 1 },
   });
@@ -78,42 +77,22 @@ function frontTraces(run, { x, y, bounds, shown }) {
   ];
 }
 
-function rule(side, axis, value, text, tint) {
-  const other = side === "x" ? "y" : "x";
-  const at = scaled(axis, value);
-  return {
-    type: "line",
-    [`${side}0`]: at, [`${side}1`]: at,
-    [`${other}ref`]: "paper", [`${other}0`]: 0, [`${other}1`]: 1,
-    line: { color: tint, width: 1, dash: "4px,4px" },
-    label: { text, font: { color: tint, size: 11 }, textposition: "start", yanchor: "bottom" },
-  };
-}
-
-// The device's limits, and the majority score where it is near enough not to squash the plot.
-function rules(x, y) {
-  const lowest = [...data.models, ...data.trials].reduce((least, row) => Math.min(least, row[y] ?? 1), 1);
-  const found = data.runs.flatMap(({ limits, majority }) => [
-    limits[x] && rule("x", x, limits[x][0], `limit ${limits[x][1]}`, color("limit")),
-    limits[y] && rule("y", y, limits[y][0], `limit ${limits[y][1]}`, color("limit")),
-    majority[y] > lowest - 0.1 && rule("y", y, majority[y], "majority class", color("soft")),
-  ]);
-  return [...new Map(found.filter(Boolean).map((shape) => [JSON.stringify(shape), shape])).values()];
-}
-
 function drawPareto(view) {
   const { x, y } = view;
+  const plot = $("#pareto");
+  const rows = [...data.models, ...data.trials].filter((row) => y in row);
+  const [across, up] = [new Axis("x", x, rows), new Axis("y", y, rows)];
   const trials = data.runs.map((_, run) => {
-    const rows = data.trials.filter((trial) => trial.run === run && y in trial);
+    const own = rows.filter((row) => row.run === run && !row.key);
     const marker = { size: 5, color: several ? runColor(run) : color("faint"), opacity: 0.45 };
-    return dots(thinned(rows, x, y), x, y, { marker });
+    return dots(thinned(own, across, up), x, y, { marker });
   });
-  const scale = (axis) =>
-    axisStyle(data.axes[axis].title, isScore(axis) ? {} : { type: "log", minorloglabels: "complete", tickangle: 0 });
-  return draw($("#pareto"), [...trials, ...data.runs.flatMap((_, run) => frontTraces(run, view))], {
-    xaxis: scale(x),
-    yaxis: scale(y),
-    shapes: rules(x, y),
+  return draw(plot, [...trials, ...data.runs.flatMap((_, run) => frontTraces(run, view))], {
+    xaxis: across.style(plot.clientWidth),
+    yaxis: up.style(plot.clientHeight),
+    margin: { l: 48, r: 12, t: 20, b: 44 },
+    shapes: [...across.rules(), ...up.rules()],
+    annotations: [...across.farLimits(), ...up.farLimits()],
     hovermode: "closest",
     uirevision: `${x} ${y}`,
   });
