@@ -11,10 +11,13 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from tinypareto.errors import SearchError
 from tinypareto.runners.strategies.base import Observation, Point, Situation
 from tinypareto.runners.strategies.registry import STRATEGIES
+from tinypareto.runners.strategies.surrogate import Surrogate
 from tinypareto.settings.knobs import Choice, Range, all_values
 
 SMALL = {"width": Choice((4, 8, 64, 16)), "pool": Choice((False, True)), "head": Choice(([], [8], [8, 4]))}
@@ -223,3 +226,80 @@ def test_hyperband_takes_the_best_third_to_each_next_rung(strategy):
 def test_an_oracle_s_fault_is_named(strategy):
     with pytest.raises(SearchError, match="hyperband oracle failed: ZeroDivisionError"):
         strategy("hyperband").propose(World(SMALL, rungs=[0]).situation())
+
+
+def front_loss(strategy, trials, seed):
+    """Over every budget of MACs, the mean excess of the best error found over the best possible."""
+    world = World(MIXED, costs=1, seed=seed)
+    world.run(strategy, trials)
+    found = [(trial.point.costs[0], trial.error) for trial in world.trials]
+    return np.mean(
+        [
+            min((error for macs, error in found if macs <= 100 * width**2), default=0.5) - 0.05 - 0.6 / width
+            for width in (2, 4, 8, 16, 32, 40)
+        ]
+    )
+
+
+def test_known_cost_beats_random_search_with_a_quarter_of_its_trials(strategy):
+    losses = [
+        [front_loss(strategy(name), trials, seed) for seed in range(6)]
+        for name, trials in (("known_cost", 20), ("random", 80))
+    ]
+    assert np.mean(losses[0]) < np.mean(losses[1])
+
+
+def test_known_cost_gives_workers_different_parts_of_the_front(strategy):
+    world = World(MIXED, costs=1)
+    world.run(strategy("known_cost"), 8)
+    numbers = [world.start(strategy("known_cost").propose(world.situation())) for _ in range(4)]
+    assert len({world.trials[number].point.costs for number in numbers}) >= 3
+
+
+def test_known_cost_leaves_alone_the_budgets_that_a_baseline_wins(strategy):
+    world = World(MIXED, costs=1)
+    for _ in range(16):
+        situation = replace(world.situation(), baselines=[((400,), 0.1)])
+        world.finish(world.start(strategy("known_cost").propose(situation)))
+    assert np.median([trial.point.params["width"] for trial in world.trials[6:]]) > 12
+
+
+def test_known_cost_copes_with_a_long_history_of_perfect_scores(strategy):
+    world = World(MIXED)
+    world.run(strategy("random"), 250)
+    world.trials = [replace(trial, errors=[0.0] * 4, error=0.0) for trial in world.trials]
+    assert world.start(strategy("known_cost").propose(world.situation())) == 250
+
+
+def hills(count, seed):
+    """Two of five columns interact, one is linear, and two do nothing."""
+    x = np.random.default_rng(seed).uniform(-0.5, 0.5, (count, 5))
+    return x, np.sin(4 * x[:, 0]) * np.cos(4 * x[:, 1]) + x[:, 2]
+
+
+def test_the_surrogate_beats_scikit_learn_s_plain_process_and_knows_its_error():
+    (x, y), (new, truth) = hills(70, 0), hills(400, 1)
+    y = y + np.random.default_rng(2).normal(0, 0.05, len(y))
+    mean, deviation = Surrogate(x, y, np.ones(len(y)), x[:0]).predict(new)
+    kernel = 1 * Matern(nu=2.5) + WhiteKernel(0.01)
+    reference = GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y).predict(new)
+    assert np.std(mean - truth) < np.std(reference - truth)
+    assert 0.5 < np.std((mean - truth) / deviation) < 1.5
+
+
+def test_the_surrogate_discounts_a_collapse_and_a_doubtful_trial():
+    x, y = hills(60, 0)
+    first, doubts = np.arange(60) == 0, np.ones(60)
+
+    def pull(shift, doubts):
+        return abs(Surrogate(x, y + shift * first, doubts, x[:0]).predict(x[:1])[0][0] - y[0])
+
+    assert pull(3, doubts) < 0.3
+    assert pull(-0.5, doubts + 9 * first) < 0.75 * pull(-0.5, doubts)
+
+
+def test_a_pending_point_narrows_the_surrogate_and_leaves_its_mean():
+    (x, y), (new, _) = hills(15, 0), hills(1, 1)
+    idle, busy = (Surrogate(x, y, np.ones(15), pending).predict(new) for pending in (new[:0], new))
+    assert busy[0] == pytest.approx(idle[0])
+    assert busy[1] < 0.9 * idle[1]

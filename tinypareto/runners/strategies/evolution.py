@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tinypareto.runners.strategies.base import Proposal, Situation, Strategy
+from tinypareto.runners.strategies.mutation import mutants
 from tinypareto.runners.strategies.scalarising import random_scores
 from tinypareto.runners.strategies.uniform import draw
 from tinypareto.settings.knobs import Params
@@ -12,7 +13,6 @@ from tinypareto.settings.knobs import Params
 POPULATION = 100  # the latest trials
 TOURNAMENT = 25
 FOUNDERS = 10  # random trials; a whole random population would use up most budgets
-MUTATIONS = 8  # tried for each knob of a parent, before the next in the tournament takes its place
 
 
 class Evolution(Strategy):
@@ -25,15 +25,11 @@ class Evolution(Strategy):
 
 
 def _children(situation: Situation, rng: np.random.Generator) -> Iterator[Params]:
-    population, names = situation.judged()[-POPULATION:], list(situation.knobs)
+    """Those of the tournament's winner, and then, should none be new and fit, those of the runners-up."""
+    population = situation.judged()[-POPULATION:]
     if len(population) < FOUNDERS:
         return
     scores = random_scores(population, rng)
     for index in sorted(rng.permutation(len(population))[:TOURNAMENT], key=scores.__getitem__):
-        parent = population[index].point.params
-        for name in map(str, rng.permutation(names * MUTATIONS)):
-            knob, position = situation.knobs[name], rng.random()
-            if knob.ordered:
-                step = rng.choice([-1, 1]) * max(1 / knob.size, 0.25 * position)
-                position = min(max(knob.position(parent[name]) + step, 0), 1)
-            yield parent | {name: knob.at(position)}
+        children = list(mutants(situation.knobs, population[index].point.params, rng))
+        yield from (children[child] for child in rng.permutation(len(children)))
