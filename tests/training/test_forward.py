@@ -1,5 +1,9 @@
 """The same weights give the same outputs and gradients as Keras, on every path through the operators."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -153,12 +157,15 @@ def test_the_spectral_convolution_equals_the_direct_one(size, taps, dilation):
     x, kernel = (
         tf.constant(random.normal(size=shape), tf.float32) for shape in ((2, *size, 3), (*taps, 3, 4))
     )
-    with tf.GradientTape(persistent=True) as tape:
-        tape.watch([x, kernel])
-        ours = spectral_convolution(x, kernel, dilation) ** 2
-        theirs = tf.nn.convolution(x, kernel, padding="SAME", dilations=dilation) ** 2
-    assert_close(ours, theirs)
-    for pair in zip(tape.gradient(ours, [x, kernel]), tape.gradient(theirs, [x, kernel]), strict=True):
+
+    @tf.function(autograph=False)
+    def both(x, kernel):
+        direct = tf.nn.convolution(x, kernel, padding="SAME", dilations=dilation)
+        return [
+            (y, *tf.gradients(y**2, [x, kernel])) for y in (spectral_convolution(x, kernel, dilation), direct)
+        ]
+
+    for pair in zip(*both(x, kernel), strict=True):
         assert_close(*pair)
 
 
@@ -191,3 +198,12 @@ def test_the_stem_ends_where_a_branch_starts():
     pools = chain((8, 8, 1), MaxPool(), AveragePool())
     assert stem_length(pools.then(Dense(2))) == 2
     assert stem_length(pools.then(AveragePool(), 1).then(Add(), 2, 3).then(Dense(2))) == 1
+
+
+@pytest.mark.slow
+def test_all_of_this_holds_without_onednn():
+    command = [sys.executable, "-m", "pytest", "-q", __file__]
+    result = subprocess.run(
+        command, env={**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout

@@ -1,6 +1,7 @@
 import gc
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -115,9 +116,25 @@ def test_a_loss_that_is_no_number_stops_the_training(digits, cross_entropy):
         Trainer(linear(3, 10), Recipe(), Compression(), cross_entropy).fit(examples, 50, seed=0)
 
 
+def test_a_dropped_trainer_frees_its_graph(cross_entropy):
+    graphs = []
+
+    def loss(logits, targets):
+        graphs.append(weakref.ref(logits.graph))
+        return cross_entropy(logits, targets)
+
+    network = TyCnn(blocks=1, batch_norm=True).build((53, 86, 1), 2)
+    examples = one_hot(np.ones((2, 53, 86, 1)), np.arange(2))
+    for _ in range(2):
+        Trainer(network, Recipe(), Compression(), loss).fit(examples, 1, seed=0)
+    gc.collect()
+    assert graphs[0]() is None
+
+
 def test_tensorflow_starts_silently_and_only_when_asked():
     script = """
 import sys
+import weakref
 from tinypareto.training import checkpoint, effort, recipe, runtime
 assert "tensorflow" not in sys.modules
 runtime.start_tensorflow()
@@ -153,5 +170,4 @@ def test_memory_stays_flat_over_hundreds_of_trainers(digits, cross_entropy):
             trainer.tune_quantized(checkpoint, examples, 2, seed=trial)
         gc.collect()
         megabytes.append(int(Path("/proc/self/statm").read_text().split()[1]) / 256)
-    print(megabytes[::25])
     assert megabytes[-1] - megabytes[150] < 30

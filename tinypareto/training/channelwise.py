@@ -4,37 +4,36 @@ A map is viewed as long rows, which vectorize whatever the number of channels. T
 is eight times slower unless that number is a multiple of 8.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
 
 import tensorflow as tf
+
+from tinypareto.training.gradients import with_gradients
 
 LARGE = 60_000  # in a smaller tensor, the view saves less than its operators take to trace
 
 
-@tf.custom_gradient  # type: ignore[untyped-decorator]
-def moments(x: tf.Tensor) -> tuple[tuple[tf.Tensor, tf.Tensor], Callable[..., Any]]:
+def moments(x: tf.Tensor) -> Sequence[tf.Tensor]:
     """Each channel's mean and variance."""
     share = 1 / prod(x.shape[:-1])
     mean = _total(x) * share
     variance = tf.maximum(_total(tf.square(x)) * share - tf.square(mean), 0.0)
 
-    def gradient(of_mean: tf.Tensor, of_variance: tf.Tensor) -> tf.Tensor:
+    def gradient(of_mean: tf.Tensor, of_variance: tf.Tensor) -> list[tf.Tensor]:
         slope = of_variance * (2 * share)
-        return add_bias(_times(x, slope), of_mean * share - slope * mean)
+        return [add_bias(_times(x, slope), of_mean * share - slope * mean)]
 
-    return (mean, variance), gradient
+    return with_gradients([mean, variance], [x], gradient)
 
 
-@tf.custom_gradient  # type: ignore[untyped-decorator]
-def rescale(x: tf.Tensor, factor: tf.Tensor, offset: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+def rescale(x: tf.Tensor, factor: tf.Tensor, offset: tf.Tensor) -> tf.Tensor:
     """`x * factor + offset`."""
 
     def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
         return _times(upstream, factor), _total(upstream * x), _total(upstream)
 
-    return add_bias(_times(x, factor), offset), gradients
+    return with_gradients([add_bias(_times(x, factor), offset)], [x, factor, offset], gradients)[0]
 
 
 def add_bias(x: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

@@ -42,15 +42,16 @@ def _direct(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv, dilati
 
 @cache
 def on_onednn() -> bool:
-    """Only oneDNN's depthwise kernel honours a dilation, and that is what the fast paths need."""
+    """Only oneDNN's depthwise kernel accepts a dilation, and that is what the fast paths need."""
     if tf.config.list_logical_devices("GPU"):
         return False
     with tf.init_scope():
-        spike = tf.reshape([0.0, 0.0, 1.0], (1, 3, 1, 1))
-        first = tf.raw_ops.DepthwiseConv2dNative(
-            input=spike, filter=tf.ones((2, 1, 1, 1)), padding="VALID", **_geometry(dilation=2)
-        )
-        return bool(first.numpy().flat[0])
+        x, kernel = tf.ones((1, 3, 1, 1)), tf.ones((2, 1, 1, 1))
+        try:
+            tf.raw_ops.DepthwiseConv2dNative(input=x, filter=kernel, padding="VALID", **_geometry(dilation=2))
+        except tf.errors.UnimplementedError:
+            return False
+    return True
 
 
 def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:

@@ -61,7 +61,7 @@ class Forward:
         self.moments: list[tf.Tensor] = []  # the mean and the variance that enter each batch norm, in turn
 
     def run(self, x: tf.Tensor, first: int = 0, last: int | None = None) -> tf.Tensor:
-        """From the values `x` of node `first` to those of `last`, by default the end, less any softmax."""
+        """From the values `x` of node `first` to those of `last` or the end, less any softmax."""
         last = self._architecture.last if last is None else last
         index = first
         self.values[first] = self._round(0, x) if first == 0 else x

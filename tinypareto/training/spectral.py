@@ -4,7 +4,6 @@ The maps are so small that the Fourier transforms are fastest as plain matrix pr
 is a pair of real ones, and a complex factor the 2 x 2 matrix that acts on the pair.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tinypareto.network.layers import Pair
+from tinypareto.training.gradients import with_gradients
 
 
 def spectral_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
@@ -42,17 +42,13 @@ def spectral_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.T
         y = _product(across, tf.reshape(y, (1, 2 * len(columns), -1)), adj_x=True)
         return tf.transpose(tf.reshape(y, (width, height, -1, batch)), (3, 1, 0, 2))
 
-    @tf.custom_gradient  # type: ignore[untyped-decorator]
-    def convolution(x: tf.Tensor, response: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-        spectrum = analyse(x)
+    def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        back = analyse(upstream)
+        return synthesise(_product(response, back)), _product(spectrum, back, adj_y=True)
 
-        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            back = analyse(upstream)
-            return synthesise(_product(response, back)), _product(spectrum, back, adj_y=True)
-
-        return synthesise(_product(response, spectrum, adj_x=True)), gradients
-
-    return convolution(x, _response(kernel, offsets, period))
+    spectrum, response = analyse(x), _response(kernel, offsets, period)
+    y = synthesise(_product(response, spectrum, adj_x=True))
+    return with_gradients([y], [x, response], gradients)[0]
 
 
 def _response(kernel: tf.Tensor, offsets: list[NDArray[Any]], period: Pair) -> tf.Tensor:

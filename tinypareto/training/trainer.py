@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 __all__ = ["DivergedError", "Examples", "Loss", "Trainer"]
 
-CURVE_POINTS = 20
 CALIBRATION_SAMPLES = 512
 INFERENCE_BATCH = 32
 
@@ -75,9 +74,19 @@ class Trainer:
             progress.state[0] *= mask
             live_rates *= mask
         self._stepper.advance(progress, data, live_rates, steps)
-        stretches = np.array_split(progress.losses, min(CURVE_POINTS, steps))
-        curve = tuple(float(stretch.mean()) for stretch in stretches)
-        return Checkpoint(fold(self._narrow, progress.state[0], progress.moments()), curve)
+        return self._checkpoint(progress)
+
+    def fit_part(
+        self, examples: Examples, steps: int, seed: int, start: Checkpoint | None, until: int
+    ) -> Checkpoint:
+        """The steps of `fit` from `start` up to `until`, with the same result. Pruning cannot be paused."""
+        if start is None or start.state is None:
+            progress = Progress.start(initial(self._wide, np.random.default_rng([seed, 0])), steps, seed)
+        else:
+            progress = Progress(steps, seed, start.state, list(start.losses))
+        data = self._stepper.load(examples.x, examples.targets, examples.weights)
+        self._stepper.advance(progress, data, self._recipe.learning_rate * rates(self._narrow), until)
+        return self._checkpoint(progress)
 
     def predict(self, checkpoint: Checkpoint, x: Floats) -> Floats:
         """The float network's outputs, after any final softmax."""
@@ -108,6 +117,11 @@ class Trainer:
         data = stepper.load(examples.x, examples.targets, examples.weights)
         stepper.advance(progress, data, peak, progress.steps)
         return self._trained(progress.state[0], ranges)
+
+    def _checkpoint(self, progress: Progress) -> Checkpoint:
+        folded = fold(self._narrow, progress.state[0], progress.moments())
+        paused = len(progress.losses) < progress.steps
+        return Checkpoint(folded, np.array(progress.losses, np.float32), progress.state if paused else None)
 
     @cached_property
     def _quantized(self) -> tuple["FakeQuantization", Stepper]:
