@@ -2,6 +2,11 @@
 
 import json
 import math
+import os
+import signal
+import subprocess
+import sys
+import time
 import zlib
 from contextlib import ExitStack, closing
 from copy import deepcopy
@@ -228,6 +233,24 @@ def test_an_oracle_s_fault_is_named(strategy):
         strategy("hyperband").propose(World(SMALL, rungs=[0]).situation())
 
 
+@pytest.mark.slow
+def test_the_oracle_s_process_dies_with_a_killed_driver_and_leaves_no_file(tmp_path):
+    driver = """
+import os, signal
+from tinypareto.runners.strategies.registry import STRATEGIES
+(strategy := STRATEGIES["hyperband"]()).ask("hyperband", trials=[], rungs=[1], more=True, seed=0)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    places = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    ended = subprocess.run([sys.executable, "-c", driver], cwd=tmp_path, env=os.environ | places, check=False)
+    assert ended.returncode == -signal.SIGKILL
+    for _ in range(600):  # the process removes its folder as its last act
+        if not any(tmp_path.iterdir()):
+            break
+        time.sleep(0.05)
+    assert not list(tmp_path.iterdir())
+
+
 def front_loss(strategy, trials, seed):
     """Over every budget of MACs, the mean excess of the best error found over the best possible."""
     world = World(MIXED, costs=1, seed=seed)
@@ -281,7 +304,7 @@ def test_the_surrogate_beats_scikit_learn_s_plain_process_and_knows_its_error():
     (x, y), (new, truth) = hills(70, 0), hills(400, 1)
     y = y + np.random.default_rng(2).normal(0, 0.05, len(y))
     mean, deviation = Surrogate(x, y, np.ones(len(y)), x[:0]).predict(new)
-    kernel = 1 * Matern(nu=2.5) + WhiteKernel(0.01)
+    kernel = 1 * Matern(nu=2.5) + WhiteKernel(0.05**2 / y.var(), "fixed")
     reference = GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y).predict(new)
     assert np.std(mean - truth) < np.std(reference - truth)
     assert 0.5 < np.std((mean - truth) / deviation) < 1.5
