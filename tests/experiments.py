@@ -61,7 +61,7 @@ class StandIn:
         trial = job.trial
         if isinstance(job, Train):
             luck = np.random.default_rng(int(job.candidate.key, 16)).uniform(-0.15, 0.05)
-            score = min(0.2 + math.log(trial.cost.macs) / 20 + luck, 1)
+            score = min(0.2 + math.log(trial.cost.macs) / 20 + luck, 1) - 0.1 * (1 - job.rung.share)
             return Trained({"accuracy": score, "balanced_accuracy": score}, b"weights")
         manifest = Manifest(
             id=trial.id,

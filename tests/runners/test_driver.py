@@ -9,7 +9,7 @@ import pytest
 
 from tests.experiments import StandIn, bars, drive, experiment
 from tinypareto.errors import SearchError, UserError
-from tinypareto.runners.jobs import Finalize, Train
+from tinypareto.runners.jobs import Finalize
 from tinypareto.runners.strategies.registry import STRATEGIES
 from tinypareto.store.folder import Run
 
@@ -129,7 +129,7 @@ def test_a_larger_budget_extends_a_run_and_the_same_one_does_nothing(tmp_path):
 def test_a_budget_too_short_for_anything_still_gives_a_model(tmp_path):
     run = drive(experiment(tmp_path, budget="1ms"), tmp_path / "run", worker := StandIn())
     assert [model.params for model in run.front] == [{"family": "linear"}]
-    assert sum(isinstance(job, Train) for job in worker.jobs) == 5
+    assert {job.trial.number for job in worker.jobs} == {0}
 
 
 def test_a_time_budget_ends_an_endless_space_with_its_best_model_exported(tmp_path):

@@ -42,7 +42,7 @@ def _front_cautions(run: Run) -> list[str]:
             f"{best.id} scores {score:.1%} in validation but {best.test[metric]:.1%} in the test. Expect the "
             "lower figure on new data."
         )
-    floats = {trial.id: trial.validation[metric] for trial in run.trials if trial.state == "complete"}
+    floats = {model.id: run.details(model.id).float_validation[metric] for model in front}
     losses = {model.id: floats[model.id] - model.validation[metric] for model in front}
     if lossy := [f"{name} ({points(loss)})" for name, loss in losses.items() if loss > QUANTIZATION_LOSS]:
         found.append(f"In validation, int8 scores below float for {', '.join(lossy)}.")

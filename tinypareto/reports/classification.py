@@ -27,6 +27,7 @@ class Mistake(NamedTuple):
 def classification_view(view: ModelView, front: Sequence[ModelView]) -> dict[str, Any]:
     return {
         "confusions": {split: confusion(view, split) for split in ("validation", "test")},
+        "rescored": len(set(view.samples["validation"])) < len(view.samples["validation"]),
         "mistakes": worst_errors(view, front),
     }
 
@@ -44,10 +45,13 @@ def confusion(view: ModelView, split: str) -> Confusion:
 def worst_errors(view: ModelView, front: Sequence[ModelView]) -> list[Mistake]:
     """The validation errors that most of the front shares. Test samples stay unnamed, and so unfixed."""
     classes, y, predicted = view.model.classes, view.labels("validation"), view.predictions["validation"]
-    names = view.samples["names"][view.samples["validation"]]
+    rows = view.samples["validation"]
+    names = view.samples["names"][rows]
     shared = np.sum([other.predictions["validation"] != y for other in front], axis=0)
     wrong = np.flatnonzero(predicted != y)
+    wrong = wrong[np.argsort(-shared[wrong], kind="stable")]
+    once = np.sort(np.unique(rows[wrong], return_index=True)[1])  # a second scoring repeats each sample
     return [
         Mistake(str(names[row]), classes[y[row]], classes[predicted[row]], int(shared[row]))
-        for row in wrong[np.argsort(-shared[wrong], kind="stable")[:SHOWN_ERRORS]]
+        for row in wrong[once[:SHOWN_ERRORS]]
     ]

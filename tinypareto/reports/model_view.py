@@ -60,6 +60,10 @@ class ModelView:
         order = np.argsort(groups, kind="stable")
         names, starts = np.unique(groups[order], return_index=True)
         return [
-            GroupScore(task.score(predicted[rows], y[rows])[self.model.metric], str(name), len(rows))
+            GroupScore(
+                task.score(predicted[rows], y[rows])[self.model.metric],
+                str(name),
+                len(set(self.samples[split][rows])),
+            )
             for name, rows in zip(names, np.split(order, starts[1:]), strict=True)
         ]

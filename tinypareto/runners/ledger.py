@@ -22,9 +22,11 @@ from tinypareto.store.writer import RunWriter
 class Ledger:
     def __init__(self, plan: Plan, writer: RunWriter, run: Run, clock: Clock) -> None:
         self.run = run
-        self.ladder = ladder(run.record.data.folds)
         self._plan, self._writer, self._clock = plan, writer, clock
         self._settings = plan.problem.experiment.search
+        # Part-way, a network that is being pruned says little of how it will end.
+        part_way = self._settings.early_stopping and not plan.catalogue.space.prunes
+        self.ladder = ladder(run.record.data.folds, part_way=part_way)
         writer.save_front(run)
 
     def priced(self, trial: Trial) -> Priced:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinypareto.objectives.pareto import Floats, within
 
-STEP_SHARES: tuple[float, ...] = ()  # of the first fold's steps, where a trial may be stopped
+STEP_SHARES = (1 / 9, 1 / 3)  # of the first fold's steps, where a trial may be stopped
 ERROR_FLOOR = 0.02  # keeps the logarithm of a perfect score finite
 LEAST_RIVALS = 3  # complete trials, before anything is known of what later rungs add
 PATIENCE = 0.5  # standard deviations of what later rungs add
@@ -24,8 +24,8 @@ class Rung(NamedTuple):
         return self.fold + self.share
 
 
-def ladder(folds: int) -> list[Rung]:
-    return [Rung(0, share) for share in STEP_SHARES] + [Rung(fold, 1.0) for fold in range(folds)]
+def ladder(folds: int, *, part_way: bool) -> list[Rung]:
+    return [Rung(0, share) for share in STEP_SHARES if part_way] + [Rung(fold, 1.0) for fold in range(folds)]
 
 
 class Outlook:

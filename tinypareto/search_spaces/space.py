@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any
 
 from tinypareto.data.dataset import SampleSpec
@@ -33,6 +34,11 @@ class Space:
     def knobs(self) -> dict[str, Knob]:
         return _knobs(self.family, *self.preprocess, self.task, self.training, self.compression)
 
+    @property
+    def prunes(self) -> bool:
+        block = self.compression.written()
+        return bool(block["channel_pruning"] or block["magnitude_pruning"])
+
     def candidate(self, params: Params) -> Candidate:
         """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
         pipeline, task = pipeline_for(self.spec, self.preprocess, params), self.task.resolve(params)
@@ -63,7 +69,9 @@ class Space:
     def _network_settings(self, params: Params) -> tuple[Family, Recipe, Compression]:
         if is_baseline(params):
             # A recipe tuned for other networks, with shifts or pruning say, would weaken the baseline.
-            return Linear(), Recipe(), Compression()
+            # Thousands of inputs overfit at the usual learning rate.
+            inputs = prod(pipeline_for(self.spec, self.preprocess, params).output_shape)
+            return Linear(), Recipe(learning_rate=min(Recipe().learning_rate, 10 / inputs)), Compression()
         return self.family.resolve(params), self.training.resolve(params), self.compression.resolve(params)
 
 

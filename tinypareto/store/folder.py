@@ -60,7 +60,10 @@ class Run:
         return _arrays(self.model_folder(model_id) / PREDICTIONS)
 
     def samples(self) -> dict[str, Array]:
-        """`names`, `y` and any `groups` of all samples, and the row numbers `validation` and `test`."""
+        """`names`, `y` and any `groups` of all samples, and the row numbers `validation` and `test`.
+
+        Where finalists are scored twice, `validation` has each row twice.
+        """
         return _arrays(self.path / SAMPLES)
 
     def previews(self) -> dict[str, Array]:

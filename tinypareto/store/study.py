@@ -1,6 +1,7 @@
 """The Optuna study in `study.db`. It holds each trial's record, so it is the run's memory."""
 
 import sqlite3
+import warnings
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
@@ -35,7 +36,8 @@ class Study:
             directions=[StudyDirection.MAXIMIZE] + [StudyDirection.MINIMIZE] * len(run.costs),
             load_if_exists=True,
         )
-        self._study.set_user_attr("objectives", [run.metric, *run.costs])
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            self._study.set_metric_names([run.metric, *run.costs])
         self._id = self._storage.get_study_id_from_name("tinypareto")
         # A kill may have fallen between any two of the writes below. The record says what was meant.
         for found in self._study.get_trials(states=(TrialState.WAITING, TrialState.RUNNING)):

@@ -19,7 +19,7 @@ def execute(bench: Workbench, job: Job) -> Outcome:
 
 def _train(bench: Workbench, job: Train) -> Trained:
     fold = bench.problem.splits.folds[job.rung.fold]
-    fit = bench.fit(job.candidate, fold.train)
+    fit = bench.fit(job.candidate, fold.train, job.checkpoint, share=job.rung.share)
     predicted = fit.predict_float(fold.validation)
     scores = job.candidate.task.score(predicted, bench.problem.dataset.y[fold.validation])
     return Trained(scores, fit.checkpoint.to_bytes())

@@ -1,6 +1,5 @@
 """From a trained finalist to a verified, tested and bundled int8 model."""
 
-
 import numpy as np
 
 from tinypareto.constraints.pricing import price, price_layers

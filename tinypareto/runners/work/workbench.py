@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
+
+import numpy as np
 
 from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.deploy.interpreter import run_float
@@ -53,19 +56,22 @@ class Workbench:
         self._prepared = lru_cache(maxsize=2)(self._prepare)
         self._trainer = lru_cache(maxsize=1)(_trace)
 
-    def fit(self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0) -> Fit:
-        """Train on `rows`, or take the checkpoint that such a training `saved`."""
+    def fit(
+        self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0, share: float = 1
+    ) -> Fit:
+        """Train on `rows` up to a `share` of the steps, going on from what such a training has `saved`."""
         prepared, trainer = self._prepared(candidate.pipeline), self._trainer(candidate)
         preprocess = candidate.pipeline.fit(prepared[rows])
         steps = candidate.recipe.steps_for(len(rows))
-        seed = (
-            int(candidate.key, 16) + self.problem.experiment.seed + int(rows.sum()) + 7919 * repeat
-        ) % 2**31
-        if saved is None:
+        entropy = [int(candidate.key, 16), self.problem.experiment.seed, int(rows.sum()), repeat]
+        seed, until = int(np.random.default_rng(entropy).integers(2**31)), ceil(share * steps)
+        checkpoint = None if saved is None else Checkpoint.from_bytes(saved)
+        if checkpoint is None or len(checkpoint.losses) < until:
             examples = _examples(self.problem, candidate, preprocess.finish(prepared[rows]), rows)
-            checkpoint = trainer.fit(examples, steps, seed)
-        else:
-            checkpoint = Checkpoint.from_bytes(saved)
+            if checkpoint is None and share == 1:
+                checkpoint = trainer.fit(examples, steps, seed)
+            else:
+                checkpoint = trainer.fit_part(examples, steps, seed, checkpoint, until)
         return Fit(self.problem, candidate, trainer, prepared, preprocess, rows, steps, seed, checkpoint)
 
     def _prepare(self, pipeline: Pipeline) -> Array:
