@@ -90,7 +90,7 @@ def _end(oracle: Any, trial: Any, score: float) -> None:
 def serve() -> None:
     oracles: dict[str, Any] = {"hyperband": hyperband, "bayesian": bayesian}
     with TemporaryDirectory() as home, os.fdopen(os.dup(1), "w") as replies:
-        os.environ["KERAS_HOME"] = home  # Keras writes its settings on import
+        os.environ.update(KERAS_HOME=home, MPLCONFIGDIR=home)  # both write settings as Keras is imported
         os.dup2(2, 1)  # what a library prints is no reply
         for oracle, question in map(json.loads, sys.stdin):
             try:
