@@ -12,6 +12,7 @@ from benchmarks.stock_keras import stock_model
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Add, AveragePool, Conv, Dense, DepthwiseConv, Dropout, MaxPool
 from tinypareto.training import convolution
+from tinypareto.training.convolution import _on_grids
 from tinypareto.training.forward import Forward, stem_length
 from tinypareto.training.parameters import Layout, fold, without_batch_norm
 from tinypareto.training.spectral import spectral_convolution
@@ -31,6 +32,7 @@ def depthwise(size, dilation=1, **rest):
 
 
 NETWORKS = {
+    "wide margins": chain((17, 19, 2), Conv(8, (1, 1)), depthwise(7, 3), depthwise(15), Dense(3)),
     "spectral": chain((21, 30, 2), Conv(10, (3, 3)), Conv(17, (7, 7), dilation=(2, 2)), MaxPool(), Dense(3)),
     "norm": chain(
         (55, 51, 3),
@@ -162,7 +164,8 @@ def test_the_spectral_convolution_equals_the_direct_one(size, taps, dilation):
     def both(x, kernel):
         direct = tf.nn.convolution(x, kernel, padding="SAME", dilations=dilation)
         return [
-            (y, *tf.gradients(y**2, [x, kernel])) for y in (spectral_convolution(x, kernel, dilation), direct)
+            (y, *tf.gradients(y**2, [x, kernel]))
+            for y in (_on_grids(x, dilation, lambda grids: spectral_convolution(grids, kernel)), direct)
         ]
 
     for pair in zip(*both(x, kernel), strict=True):
@@ -201,9 +204,8 @@ def test_the_stem_ends_where_a_branch_starts():
 
 
 @pytest.mark.slow
-def test_all_of_this_holds_without_onednn():
+@pytest.mark.parametrize("setting", [{"TF_ENABLE_ONEDNN_OPTS": "0"}, {"ONEDNN_MAX_CPU_ISA": "AVX2"}])
+def test_all_of_this_holds_on_other_processors(setting):
     command = [sys.executable, "-m", "pytest", "-q", __file__]
-    result = subprocess.run(
-        command, env={**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0"}, capture_output=True, text=True
-    )
+    result = subprocess.run(command, env=os.environ | setting, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

@@ -1,8 +1,12 @@
 """Convolutions, each in the form that trains fastest on oneDNN, the library behind TensorFlow on x86."""
 
+import os
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tinypareto.network.layers import Conv, DepthwiseConv, Pair
@@ -24,13 +28,30 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf
     kernel = _without_idle_taps(kernel, x.shape[1:3], dilation)
     shapes = (x.shape, kernel.shape, dilation)
     if isinstance(layer, Conv) and spectral_work(*shapes) < direct_work(*shapes):
-        return spectral_convolution(x, kernel, dilation)
+        return _on_grids(x, dilation, lambda grids: spectral_convolution(grids, kernel))
+    if isinstance(layer, DepthwiseConv) and kernel.shape[1] // 2 * dilation > (6 if _has_avx512() else 4):
+        # With a margin wider than its registers hold, oneDNN falls to reference code, 30 times slower.
+        plain = replace(layer, kernel=tuple(kernel.shape[:2]), dilation=(1, 1))
+        return _on_grids(
+            x, dilation, lambda grids: (convolve if dilation > 1 else _portable)(grids, kernel, plain)
+        )
     if isinstance(layer, DepthwiseConv) and x.shape[3] <= FEW_CHANNELS:
         batch, height, width, channels = x.shape
         wide = tf.reshape(tf.transpose(x, (1, 2, 0, 3)), (1, height, width, -1))
         y = _direct(wide, tf.tile(kernel, (1, 1, batch, 1)), layer, dilation)
         return tf.transpose(tf.reshape(y, (height, width, batch, channels)), (2, 0, 1, 3))
     return _direct(x, kernel, layer, dilation)
+
+
+def _on_grids(x: tf.Tensor, dilation: int, convolution: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """The interleaved grids that a dilated kernel reads are small maps of their own, with no dilation."""
+    if dilation == 1:
+        return convolution(x)
+    return tf.batch_to_space(convolution(tf.space_to_batch(x, *_grids(x, dilation))), *_grids(x, dilation))
+
+
+def _grids(x: tf.Tensor, dilation: int) -> tuple[Pair, list[Pair]]:
+    return (dilation, dilation), [(0, -side % dilation) for side in x.shape[1:3]]
 
 
 def _direct(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv, dilation: int) -> tf.Tensor:
@@ -87,15 +108,33 @@ def _conv_gradients(operation: tf.Operation, upstream: tf.Tensor) -> Gradients:
             tf.reshape(tf.matmul(back, tf.reshape(kernel, kernel.shape[2:]), transpose_b=True), x.shape),
             tf.reshape(tf.matmul(rows, back, transpose_a=True), kernel.shape),
         )
-    shared = {"out_backprop": upstream, **_geometry(dilation=dilation)}
-    of_input = tf.raw_ops.Conv2DBackpropInput(input_sizes=x.shape, filter=kernel, padding="SAME", **shared)
+    of_input = tf.raw_ops.Conv2DBackpropInput(
+        input_sizes=x.shape,
+        filter=kernel,
+        out_backprop=upstream,
+        padding="SAME",
+        **_geometry(dilation=dilation),
+    )
+    if dilation > 1 and not _has_avx512():
+        # There a dilated kernel's gradient is reference code, 100 times slower than on the interleaved grids.
+        x, upstream, dilation = *(tf.space_to_batch(m, *_grids(m, dilation)) for m in (x, upstream)), 1
     padding, margins = "SAME", _margins(kernel, dilation)
     if sum(margins[1]) >= x.shape[1]:
         # A kernel taller than the map falls to reference code, 100 times slower, unless we do the padding.
         x, padding = tf.pad(x, margins), "VALID"
     return of_input, tf.raw_ops.Conv2DBackpropFilter(
-        input=x, filter_sizes=kernel.shape, padding=padding, **shared
+        input=x,
+        filter_sizes=kernel.shape,
+        out_backprop=upstream,
+        padding=padding,
+        **_geometry(dilation=dilation),
     )
+
+
+@cache
+def _has_avx512() -> bool:
+    found = str(np.show_config("dicts")["SIMD Extensions"].get("found"))
+    return ("X86_V4" in found or "AVX512_SKX" in found) and "ONEDNN_MAX_CPU_ISA" not in os.environ
 
 
 @tf.RegisterGradient("TinyparetoDepthwise")  # type: ignore[untyped-decorator]

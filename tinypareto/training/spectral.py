@@ -14,14 +14,8 @@ from tinypareto.network.layers import Pair
 from tinypareto.training.gradients import with_gradients
 
 
-def spectral_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
+def spectral_convolution(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     """Stride 1 and same padding, for a kernel with odd sides."""
-    if dilation > 1:
-        # The interleaved grids that a dilated kernel reads are small maps of their own, and cheaper so.
-        blocks, spare = (dilation, dilation), [(0, -side % dilation) for side in x.shape[1:3]]
-        return tf.batch_to_space(
-            spectral_convolution(tf.space_to_batch(x, blocks, spare), kernel, 1), blocks, spare
-        )
     batch, height, width, _ = x.shape
     offsets = [np.arange(taps) - taps // 2 for taps in kernel.shape[:2]]
     # What wraps around the period must land in the padding, which the two ends share.
