@@ -42,7 +42,7 @@ def measure(name, architecture):
     graph = read_tflite(model)
     macs, inputs = price(graph, target).macs, quantize_input(graph, random_inputs(architecture, SAMPLES))
     print(f"{name}: {macs:,} MACs; lower and price {pricing:.2f} ms; quantize and write {writing:.1f} ms")
-    runners = {"exact": partial(run_int8, model, exact=True), "fast": partial(run_int8, model, exact=False)}
+    runners = {"scoring kernels": partial(run_int8, model)}
     if HAS_MICRO:
         runners["tflite-micro"] = micro(model, graph)
     for kernels, run in runners.items():

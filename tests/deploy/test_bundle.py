@@ -165,7 +165,7 @@ def compile_sources(folder, files, *command):
 def boot(folder, files, pushes=b"", flags=(), network=None):
     """What the firmware prints, with `pushes` as its sensor."""
     graph = read_tflite(model := files["model.tflite"])
-    network = network or (lambda x: run_int8(model, x, exact=True))
+    network = network or (lambda x: run_int8(model, x))
     files = edited(files, "main/main.c", r"\(void\)values;\n    return false;", SENSOR) | {"sensor": pushes}
     compile_sources(folder, files, "gcc", *flags)
     ours, theirs = os.pipe()
@@ -249,7 +249,7 @@ def test_the_self_test_finds_a_wrong_build(tmp_path, radar, name, old, new, faul
 @needs_gcc
 def test_the_self_test_finds_a_wrong_kernel(tmp_path, radar):
     def shifted(x):
-        return run_int8(radar["model.tflite"], np.roll(x, 1, axis=2), exact=True)
+        return run_int8(radar["model.tflite"], np.roll(x, 1, axis=2))
 
     assert "output differs" in boot(tmp_path / "p", radar, network=shifted)
 
@@ -260,9 +260,7 @@ def test_a_file_from_elsewhere_gets_a_project_without_preprocessing(tmp_path):
     files = bundle_files(model, ESP32, None)
     x = np.random.default_rng(0).integers(-128, 128, (1, 6, 4, 3), np.int8)
     printed = boot(tmp_path / "p", files, x.tobytes(), SANITIZE)
-    assert printed.startswith(
-        f"Self-test passed in 0 ms.\noutput {run_int8(model, x, exact=True).argmax()} ("
-    )
+    assert printed.startswith(f"Self-test passed in 0 ms.\noutput {run_int8(model, x).argmax()} (")
     assert f"{COMPONENT}/preprocess.c" not in files
 
 

@@ -51,7 +51,7 @@ def test_converted_models_are_verified_and_optimized(build, shape, batch):
     verify(original, inputs, ESP32)
     verify(model, inputs, ESP32)
     assert len(model) < len(original)
-    assert np.array_equal(run_int8(model, inputs, exact=True), run_int8(original, inputs, exact=True))
+    assert np.array_equal(run_int8(model, inputs), run_int8(original, inputs))
 
 
 def test_an_open_batch_size_is_named_as_the_cause():

@@ -41,7 +41,7 @@ def test_exact_outputs_are_tflite_micros_at_every_layer(seed):
         graph = quantize(random_trained(Architecture(nodes[:length]), samples=2))
         if graph.operators:
             model, inputs = write_tflite(graph, ESP32), noise(graph, 10)
-            assert np.array_equal(run_int8(model, inputs, exact=True), in_tflite_micro(model, inputs))
+            assert np.array_equal(run_int8(model, inputs), in_tflite_micro(model, inputs))
 
 
 @pytest.mark.parametrize("name", PUBLIC_MODELS)
@@ -49,23 +49,23 @@ def test_exact_outputs_of_public_models_with_and_without_the_wheel(shared, name,
     model = public_model(shared, name)
     inputs = noise(read_tflite(model), 20)
     expected = in_tflite_micro(model, inputs)
-    assert np.array_equal(run_int8(model, inputs, exact=True), expected)
+    assert np.array_equal(run_int8(model, inputs), expected)
     monkeypatch.setattr(interpreter, "HAS_MICRO", False)
-    assert np.array_equal(run_int8(model, inputs, exact=True), expected)
+    assert np.array_equal(run_int8(model, inputs), expected)
 
 
 @pytest.mark.parametrize("kind", sorted(OPERATORS.keys() - {"DEQUANTIZE", "SHAPE"}))
 def test_exact_outputs_of_each_operator(kind):
     graph = operator_sample(kind)
     model, inputs = write_tflite(graph, ESP32), noise(graph, 20)
-    assert np.array_equal(run_int8(model, inputs, exact=True), in_tflite_micro(model, inputs))
+    assert np.array_equal(run_int8(model, inputs), in_tflite_micro(model, inputs))
 
 
 @pytest.mark.parametrize("units", [1, 50])
 def test_dense_layers_round_as_in_tflite_micro(units):
     graph = quantize(random_trained(Architecture.start((20,)).then(Dense(units)), samples=500))
     model, inputs = write_tflite(graph, ESP32), noise(graph, 3000) // 2
-    assert np.array_equal(litert(graph, reference=True)(inputs), in_tflite_micro(model, inputs))
+    assert np.array_equal(litert(graph)(inputs), in_tflite_micro(model, inputs))
 
 
 def test_sums_too_large_for_float32_stay_exact():
@@ -75,17 +75,16 @@ def test_sums_too_large_for_float32_stay_exact():
     inputs = np.hstack([noise(graph, 8)[:, :30_000]] * 2)
     inputs[:, 0] //= 2
     model = write_tflite(graph, ESP32)
-    assert np.array_equal(run_int8(model, inputs, exact=True), in_tflite_micro(model, inputs))
+    assert np.array_equal(run_int8(model, inputs), in_tflite_micro(model, inputs))
 
 
 def test_samples_beyond_one_block_and_none_at_all(monkeypatch):
     graph = quantize(random_trained(random_architecture(1)))
     model, inputs = write_tflite(graph, ESP32), noise(graph, 7)
-    whole = run_int8(model, inputs, exact=True)
+    whole = run_int8(model, inputs)
     monkeypatch.setattr(interpreter, "_BLOCK_BYTES", 1)
-    assert np.array_equal(run_int8(model, inputs, exact=True), whole)
-    for exact in (True, False):
-        assert run_int8(model, inputs[:0], exact=exact).shape == (0, *graph.output_shape)
+    assert np.array_equal(run_int8(model, inputs), whole)
+    assert run_int8(model, inputs[:0]).shape == (0, *graph.output_shape)
 
 
 def test_inputs_round_to_the_nearest_step_and_saturate():
@@ -103,7 +102,7 @@ def test_inputs_round_to_the_nearest_step_and_saturate():
 def test_a_model_with_a_float_end_is_refused():
     graph = operator_sample("DEQUANTIZE")
     with pytest.raises(UserError, match="inference_output_type"):
-        run_int8(write_tflite(graph, ESP32), noise(graph, 1), exact=True)
+        run_int8(write_tflite(graph, ESP32), noise(graph, 1))
 
 
 def test_nothing_is_printed_and_tensorflow_is_not_imported(tmp_path):
@@ -111,7 +110,7 @@ def test_nothing_is_printed_and_tensorflow_is_not_imported(tmp_path):
     code = (
         "import sys, numpy; from tinypareto.deploy.interpreter import run_float\n"
         "model = open(sys.argv[1], 'rb').read()\n"
-        "for exact in (True, False): run_float(model, numpy.ones((1, 1, 1, 4)), exact=exact)\n"
+        "run_float(model, numpy.ones((1, 1, 1, 4)))\n"
         "sys.exit('tensorflow' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "model"], capture_output=True)

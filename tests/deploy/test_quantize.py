@@ -28,12 +28,12 @@ NETWORK = (
 )
 
 
-def relative_error(trained, x, exact=True):
+def relative_error(trained, x):
     """The root mean square error, as a share of the output's range. The file is verified on the way."""
     graph = quantize(trained)
     model = write_tflite(graph, ESP32)
     verify(model, quantize_input(graph, x), ESP32)
-    error = run_float(model, x, exact=exact) - float_activations(trained, x)[-1]
+    error = run_float(model, x) - float_activations(trained, x)[-1]
     return np.sqrt(np.mean(error.astype(float) ** 2)) / (255 * graph.output.scale)
 
 
@@ -42,7 +42,6 @@ def test_int8_follows_the_float_network(seed):
     architecture = random_architecture(seed)
     trained, x = random_trained(architecture, samples=16), random_inputs(architecture, 16)
     assert relative_error(trained, x) < 0.04
-    assert relative_error(trained, x, exact=False) < 0.04
 
 
 def changed(node, kernel=1.0, bias=1.0, network=NETWORK, input_scale=1.0):
@@ -67,19 +66,17 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize("case", CASES)
-def test_extreme_weights_survive(case, exact):
-    assert relative_error(*CASES[case], exact) < 0.02
+def test_extreme_weights_survive(case):
+    assert relative_error(*CASES[case]) < 0.02
 
 
-@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize("node", [1, 2, 3, 4])
-def test_a_range_far_too_narrow_saturates_and_does_not_wrap(node, exact):
+def test_a_range_far_too_narrow_saturates_and_does_not_wrap(node):
     network = Architecture(NETWORK.nodes[: node + 1])
     trained, x = random_trained(network), random_inputs(network, 8)
     graph = quantize(replace(trained, ranges={**trained.ranges, node: (0.0, 1e-30)}))
-    outputs = run_float(write_tflite(graph, ESP32), x, exact=exact)
+    outputs = run_float(write_tflite(graph, ESP32), x)
     assert outputs[float_activations(trained, x)[-1] > 0.3].min() > 0
 
 

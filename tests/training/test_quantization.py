@@ -22,7 +22,7 @@ from tinypareto.training.trainer import Trainer
 
 
 def int8_outputs(trained, x):
-    return run_float(write_tflite(quantize(trained), Target(load_device("esp32", Path()))), x, exact=True)
+    return run_float(write_tflite(quantize(trained), Target(load_device("esp32", Path()))), x)
 
 
 @pytest.mark.parametrize(

@@ -88,13 +88,13 @@ def make_golden(model: bytes, graph: OpGraph, fitted: FittedPipeline | None) -> 
     if fitted is not None:
         inputs = quantize_input(graph, fitted.pipeline.run(inputs, 0, fitted.statistics))
     inputs = inputs.reshape(len(noises), *graph.input_shape)
-    outputs = run_int8(model, inputs, exact=True).reshape(len(noises), -1)
+    outputs = run_int8(model, inputs).reshape(len(noises), -1)
     room = np.minimum(127.0 - outputs, outputs + 128.0)
     best = int(np.sqrt(room).sum(axis=1).argmax())
 
     # Kernels that round otherwise move the outputs about as much as a step in the input does.
     dither = np.random.default_rng(0).integers(-1, 2, (_DITHERS, *graph.input_shape))
-    dithered = run_int8(model, np.clip(inputs[best] + dither, -128, 127).astype(np.int8), exact=True)
+    dithered = run_int8(model, np.clip(inputs[best] + dither, -128, 127).astype(np.int8))
     moved = np.abs(dithered.reshape(_DITHERS, -1).astype(int) - outputs[best]).max()
     return Golden(noises[best], inputs[best].ravel(), outputs[best], int(moved) + 1)
 

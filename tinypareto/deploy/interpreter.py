@@ -12,7 +12,7 @@ from tinypareto.errors import UserError
 from tinypareto.network.opgraph import Operator, OpGraph
 from tinypareto.network.tflite_reader import read_tflite
 
-# What the exact outputs equal bit for bit, and what `verify` holds them to.
+# What the outputs equal bit for bit, and what `verify` holds them to.
 EXACT_KERNELS = "tflite-micro" if HAS_MICRO else "LiteRT's reference kernels"
 
 _BLOCK_BYTES = 16 * 1024**2  # of activations, for the samples that pass through the network together
@@ -24,15 +24,15 @@ def quantize_input(graph: OpGraph, x: NDArray[np.floating]) -> Int8:
     return np.clip(steps + graph.input.zero_point, -128, 127).astype(np.int8)
 
 
-def run_float(model: bytes, x: NDArray[np.floating], *, exact: bool) -> NDArray[np.float32]:
+def run_float(model: bytes, x: NDArray[np.floating]) -> NDArray[np.float32]:
     graph = read_tflite(model)
-    outputs = _run(graph, quantize_input(graph, x), exact)
+    outputs = _run(graph, quantize_input(graph, x))
     return (outputs.astype(np.float32) - graph.output.zero_point) * np.float32(graph.output.scale)
 
 
-def run_int8(model: bytes, inputs: Int8, *, exact: bool) -> Int8:
-    """With `exact`, the device's outputs bit for bit; without, faster ones that may be a few steps off."""
-    return _run(read_tflite(model), inputs, exact)
+def run_int8(model: bytes, inputs: Int8) -> Int8:
+    """The device's outputs, bit for bit."""
+    return _run(read_tflite(model), inputs)
 
 
 def require_int8_ends(graph: OpGraph) -> None:
@@ -45,12 +45,10 @@ def require_int8_ends(graph: OpGraph) -> None:
         )
 
 
-def _run(graph: OpGraph, inputs: Int8, exact: bool) -> Int8:
+def _run(graph: OpGraph, inputs: Int8) -> Int8:
     require_int8_ends(graph)
     if inputs.dtype != np.int8 or inputs.shape[1:] != graph.input_shape:
         raise ValueError(f"the model takes int8 {graph.input_shape}, not {inputs.dtype} {inputs.shape[1:]}")
-    if not exact:
-        return litert(graph, reference=False)(inputs)
     if not all(graph.tensors[op.output].dtype == "int8" and _sources(graph, op) for op in graph.operators):
         return _exact_runtime(graph)(inputs)
     return _run_by_operator(graph, inputs)
@@ -73,7 +71,7 @@ def _run_by_operator(graph: OpGraph, inputs: Int8) -> Int8:
 
 
 def _exact_runtime(graph: OpGraph) -> Runner:
-    return micro(pack(graph, graph.file_plan), graph) if HAS_MICRO else litert(graph, reference=True)
+    return micro(pack(graph, graph.file_plan), graph) if HAS_MICRO else litert(graph)
 
 
 def _sources(graph: OpGraph, operator: Operator) -> list[int]:

@@ -1,11 +1,7 @@
 """The real runtimes on this machine, each as a function of samples."""
 
-import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,16 +34,14 @@ def micro(model: bytes, graph: OpGraph) -> Runner:
     return _each_sample(invoke, graph)
 
 
-def litert(graph: OpGraph, *, reference: bool) -> Runner:
-    """With `reference`, the kernels whose outputs are tflite-micro's; without, the fastest."""
+def litert(graph: OpGraph) -> Runner:
+    """LiteRT's reference kernels, whose outputs are tflite-micro's."""
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     # Written anew, since LiteRT refuses some old files that tflite-micro runs.
-    model = pack(dense_as_convolution(graph) if reference else graph, plan=None)
-    kernels = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
-    with _without_stderr():
-        interpreter = Interpreter(model_content=model, num_threads=1, experimental_op_resolver_type=kernels)
-        interpreter.allocate_tensors()
+    model, kernels = pack(dense_as_convolution(graph), plan=None), OpResolverType.BUILTIN_REF
+    interpreter = Interpreter(model_content=model, num_threads=1, experimental_op_resolver_type=kernels)
+    interpreter.allocate_tensors()
 
     def invoke(*sample: Int8) -> Int8:
         for index, value in zip(graph.inputs, sample, strict=True):
@@ -71,17 +65,3 @@ def _each_sample(invoke: Callable[..., Int8], graph: OpGraph) -> Runner:
         return outputs.reshape(count, *graph.output_shape)
 
     return run
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    """LiteRT announces its delegate from C++, and has no switch for that."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as sink:
-            os.dup2(sink.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

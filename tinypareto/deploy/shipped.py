@@ -52,7 +52,7 @@ class Shipped:
         """The network's outputs for raw samples."""
         block = max(1, _BLOCK_VALUES // max(grid.size for grid in self.preprocess.pipeline.grids))
         inputs = (self.preprocess.apply(x[start : start + block]) for start in range(0, len(x), block))
-        return np.concatenate([run_float(self.model, values, exact=True) for values in inputs])
+        return np.concatenate([run_float(self.model, values) for values in inputs])
 
 
 def read_bare(folder: Path) -> BareManifest | None:

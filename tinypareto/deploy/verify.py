@@ -27,8 +27,8 @@ def verify(model: bytes, inputs: Int8, target: Target) -> None:
     _inspect(graph, target)
     try:
         found = {"tflite-micro": micro(model, graph)(inputs)} if HAS_MICRO else {}
-        found["The scoring kernels"] = run_int8(model, inputs, exact=True)
-        expected = litert(graph, reference=True)(inputs)
+        found["The scoring kernels"] = run_int8(model, inputs)
+        expected = litert(graph)(inputs)
     except RuntimeError as error:
         raise VerificationError(f"The model does not run: {error}") from None
     for kernels, outputs in found.items():

@@ -38,7 +38,7 @@ class Fit:
         return self.candidate.task.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
 
     def predict_int8(self, model: bytes, rows: Array) -> Array:
-        return self.candidate.task.decode(run_float(model, self.inputs(rows), exact=True))
+        return self.candidate.task.decode(run_float(model, self.inputs(rows)))
 
     def export(self, *, qat: bool) -> bytes:
         x = self.inputs(self.rows)
