@@ -1,46 +1,77 @@
-"""CPU time of one proposal by `known_cost`, with 900 options, eight knobs and three costs.
+"""The driver's time for one proposal and one result: `python -m benchmarks.proposal_speed`.
 
-python -m benchmarks.proposal_speed
-
-Pricing is left out: benchmarks.pricing measures it, and the count of points offered is printed.
+It covers all that a free worker waits for: pricing neighbours, the strategy, and the writes to the run folder.
+The earlier trials are random points of the demo's space, with made-up scores.
 """
 
+import tempfile
 import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tinypareto.runners.strategies.base import Observation, Point, Situation
+from tinypareto.experiment.edits import overridden
+from tinypareto.experiment.parsing import parse_experiment
+from tinypareto.runners.clock import Clock
+from tinypareto.runners.jobs import Trained
+from tinypareto.runners.ledger import Ledger
+from tinypareto.runners.plan import Plan
+from tinypareto.runners.scheduler import Scheduler
 from tinypareto.runners.strategies.known_cost import KnownCost
-from tinypareto.settings.knobs import Choice
+from tinypareto.settings.document import Document
+from tinypareto.store.folder import Run
+from tinypareto.store.records import RunRecord, Trial
+from tinypareto.store.writer import open_run
 
-KNOBS = {f"knob{index}": Choice((1, 2, 3, 4, 6, 8)) for index in range(8)}
-OPTIONS, REPEATS = 900, 9
-
-
-def point(params):
-    values = np.array(list(params.values()), dtype=float)
-    costs = (float(values[1:] @ values[:-1]), float(values.sum()), float(values[:3].prod()))
-    return Point(params, costs, costs[:2], costs[0])
+EXAMPLE = Path(__file__).parents[1] / "examples" / "counting.yaml"
 
 
-def measure(trials, rng):
-    points = [point({name: k.at(rng.random()) for name, k in KNOBS.items()}) for _ in range(trials + OPTIONS)]
-    errors = [0.1 + p.costs[0] ** -0.5 + rng.normal(0, 0.01) for p in points[:trials]]
-    history = [Observation(p, "complete", [error], error) for p, error in zip(points, errors, strict=False)]
-    offered = []
+def main():
+    document = overridden(Document.read(EXAMPLE), {"budget": {"trials": 10_000}})
+    plan, rng = Plan.make(parse_experiment(document)), np.random.default_rng(0)
+    record = RunRecord(**dict(plan.overview), versions={}, budget="")
+    points = plan.catalogue.fitting(plan.catalogue.draw(4500, rng))
 
-    def offer(params):
-        offered.append(params)
-        return point(params)
+    def scores(cost):
+        return {"accuracy": np.log(cost.macs) / 20 + rng.normal(0, 0.03)}
 
-    started = time.process_time()
-    KnownCost().propose(Situation(KNOBS, points[trials:], offer, history, [1.0], [], 0))
-    return 1000 * (time.process_time() - started), len(offered)
+    with (
+        tempfile.TemporaryDirectory() as out,
+        open_run(Path(out), plan.problem.experiment, record, plan.catalogue.space.knobs, {}) as writer,
+    ):
+        clock = Clock(time.monotonic(), 0, None)
+        ledger = Ledger(plan, writer, Run.read(Path(out)), clock)
+        for stored in (30, 200, 2000):
+            trials = list(ledger.run.trials)
+            for priced in points[len(trials) : stored]:
+                score = scores(priced.cost)
+                trial = Trial(number=len(trials), params=priced.params, cost=priced.cost, seconds=1)
+                writer.study.add(trial)
+                done = {
+                    "state": "complete",
+                    "validation": score,
+                    "rungs": (score["accuracy"],) * len(ledger.ladder),
+                }
+                trials.append(trial.model_copy(update=done))
+            ledger.run = replace(ledger.run, trials=tuple(trials))
+            scheduler = Scheduler(plan, ledger, KnownCost(), clock, 1)
+            proposals, results = [], []
+            while len(proposals) < 7:
+                start, job = time.perf_counter(), scheduler.next_job()
+                if not job.trial.rungs:
+                    proposals.append(time.perf_counter() - start)
+                start, outcome = time.perf_counter(), (Trained(scores(job.trial.cost), b""), 1.0)
+                ledger.record(job, outcome)
+                scheduler.finished(job, outcome)
+                results.append(time.perf_counter() - start)
+            print(
+                f"{len(trials)} trials: a proposal {median(proposals):.3f} s, a result {median(results):.3f} s"
+            )
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for trials in (30, 100, 2000):
-            times, offers = np.array([measure(trials, np.random.default_rng(s)) for s in range(REPEATS)]).T
-            print(f"{trials} trials: {np.median(times):.0f} ms, {offers.mean():.0f} offered")
+        main()

@@ -1,4 +1,4 @@
-"""The typed layers of an `Architecture`. Shapes have no batch axis: (height, width, channels) or (features,)."""
+"""The layers of an `Architecture`. Shapes have no batch axis: (height, width, channels) or (features,)."""
 
 from dataclasses import dataclass
 from math import prod
