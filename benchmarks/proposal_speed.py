@@ -1,6 +1,6 @@
 """The driver's time for one proposal and one result: `python -m benchmarks.proposal_speed`.
 
-It covers all that a free worker waits for: pricing neighbours, the strategy, and the writes to the run folder.
+It covers all that a free worker waits for: pricing neighbours, the strategy, and the writes to disk.
 The earlier trials are random points of the demo's space, with made-up scores.
 """
 
@@ -56,6 +56,7 @@ def main():
                     "rungs": (score["accuracy"],) * len(ledger.ladder),
                 }
                 trials.append(trial.model_copy(update=done))
+                writer.study.update(trials[-1])
             ledger.run = replace(ledger.run, trials=tuple(trials))
             scheduler = Scheduler(plan, ledger, KnownCost(), clock, 1)
             proposals, results = [], []
@@ -67,9 +68,7 @@ def main():
                 ledger.record(job, outcome)
                 scheduler.finished(job, outcome)
                 results.append(time.perf_counter() - start)
-            print(
-                f"{len(trials)} trials: a proposal {median(proposals):.3f} s, a result {median(results):.3f} s"
-            )
+            print(f"{len(trials)} trials: proposal {median(proposals):.3f} s, result {median(results):.3f} s")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ WORKERS = 2
 
 
 def busy_share(run):
-    """Of the workers' time, from the first trial's start to half of the budget. Trials in flight count as idle."""
+    """Of the workers' time, from the first trial to half of the budget. Trials in flight count as idle."""
     early = [trial for trial in run.trials if trial.ended_at and trial.ended_at < run.record.seconds / 2]
     span = max(trial.ended_at for trial in early) - min(trial.ended_at - trial.seconds for trial in early)
     return round(sum(trial.seconds for trial in early) / span / WORKERS, 3)

@@ -118,3 +118,21 @@ def test_a_range_gives_its_values_and_finds_them_again(low, count, step, log):
     assert all_values(knob) == tuple(range(low, low + count * step, step))
     assert tuple(knob.at(knob.position(value)) for value in all_values(knob)) == all_values(knob)
     assert (knob.at(0), knob.at(1)) == (knob.min, knob.max)
+
+
+def test_overrides_reach_into_shorthands(tmp_path):
+    text = BASE.replace("a.npz", "a.npz, preprocess: [zscore]") + "budget: 3min"
+    sets = {"task.class_weights": "none", "budget.trials": 4, "data.preprocess.0.zscore.per": "all"}
+    experiment = read(tmp_path, text, **sets, **{"device.mhz": 160})
+    assert (experiment.task.resolve({}).class_weights, experiment.preprocess[0].resolve({}).per) == (
+        "none",
+        "all",
+    )
+    assert (experiment.budget.time, experiment.budget.trials, experiment.target.device.mhz) == (180, 4, 160)
+
+
+def test_names_that_look_like_dates_or_numbers_stay_text(tmp_path):
+    text = BASE.replace("a.npz", "a.npz, group: g, test: {groups: [1_2, 2024-03-09]}")
+    experiment = read(tmp_path, text + "constraints: {macs: 20_000}")
+    assert (experiment.data.test.groups, experiment.limits.macs) == (("1_2", "2024-03-09"), 20_000)
+    assert read(tmp_path, to_yaml(experiment.written())).data == experiment.data

@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 from tinypareto.objectives.classification.task import Classification
-from tinypareto.objectives.interval import interval, wilson
+from tinypareto.objectives.interval import interval, scores_with_interval, wilson
 from tinypareto.objectives.pareto import non_dominated, spread
 
 points = arrays(float, st.tuples(st.integers(1, 25), st.integers(1, 4)), elements=st.integers(1, 6))
@@ -57,6 +57,12 @@ def test_wilson_equals_scipys(right, samples):
 def test_groups_that_differ_widen_the_interval():
     groups = np.arange(1000) // 100
     right = groups < 7
-    by_sample, by_group = (interval(lambda rows: right[rows].mean(), 1000, g) for g in (None, groups))
+    by_sample, by_group = (interval(lambda rows: right[rows].mean(), 1000, g, 1000) for g in (None, groups))
     assert np.ptp(by_sample) < 0.07
     assert np.ptp(by_group) > 0.4
+
+
+def test_a_rare_class_widens_the_interval_of_balanced_accuracy():
+    y = np.repeat([0, 1], [495, 5])
+    assert scores_with_interval(Classification(), "accuracy", y, y, None)["interval"][0] > 0.99
+    assert scores_with_interval(Classification(), "balanced_accuracy", y, y, None)["interval"][0] < 0.85

@@ -51,3 +51,9 @@ def test_preprocessing_is_searched_and_priced(tmp_path):
     values = experiment(tmp_path, space={"family": "linear"})
     values["data"]["preprocess"] = [{"resize": {"size": [4, 6], "enabled": [False, True]}}]
     assert sorted(priced.cost.macs for priced in plan_of(values).catalogue.starters) == [48, 108, 432]
+
+
+def test_one_value_of_a_preprocessing_knob_that_cannot_apply_spoils_no_other(tmp_path):
+    values = experiment(tmp_path, space=None)
+    values["data"] |= {"rate": 1, "preprocess": [{"range_doppler": {"fft": [8, 16]}}]}
+    assert {priced.params["range_doppler.fft"] for priced in plan_of(values).catalogue.starters} == {16}

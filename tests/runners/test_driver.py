@@ -7,10 +7,11 @@ import numpy as np
 import optuna
 import pytest
 
-from tests.experiments import StandIn, bars, drive, experiment
+from tests.experiments import StandIn, bars, drive, experiment, plan_of
 from tinypareto.errors import SearchError, UserError
 from tinypareto.runners.jobs import Finalize
 from tinypareto.runners.strategies.registry import STRATEGIES
+from tinypareto.settings.document import Document, to_yaml
 from tinypareto.store.folder import Run
 
 LARGE = {
@@ -91,6 +92,21 @@ def test_a_trial_stops_only_behind_one_that_costs_no_more(tmp_path):
 def test_a_fault_that_every_trial_shares_ends_the_run_with_its_cause(tmp_path):
     with pytest.raises(SearchError, match=r"8 jobs in a row failed\. The last: it broke"):
         drive(experiment(tmp_path), tmp_path / "run", StandIn(fails=lambda job: True))
+    mended = drive(experiment(tmp_path), tmp_path / "run")
+    assert (len(mended.trials), {trial.state for trial in mended.trials} - {"stopped"}) == (13, {"complete"})
+
+
+def test_a_runs_own_experiment_file_resumes_it_unless_it_was_edited(tmp_path):
+    drive(values := experiment(tmp_path, budget={"trials": 3}), out := tmp_path / "run")
+    own = Document.read(out / "experiment.yaml").values
+    keys = [
+        [priced.candidate.key for priced in plan_of(source).catalogue.starters] for source in (own, values)
+    ]
+    assert keys[0] == keys[1]
+    assert len(drive(own | {"budget": {"trials": 4}}, out).trials) == 4
+    (out / "experiment.yaml").write_text(to_yaml(edited := own | {"seed": 1}))
+    with pytest.raises(UserError, match="seed was 0, is now 1"):
+        drive(edited, out)
 
 
 def test_a_model_whose_export_fails_leaves_the_front_and_the_next_best_takes_its_place(tmp_path):

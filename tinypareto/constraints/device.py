@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tinypareto.errors import UserError, suggest
+from tinypareto.errors import KeyPath, UserError, suggest
 from tinypareto.settings.base import Settings
 from tinypareto.settings.document import Document
 from tinypareto.settings.units import Bytes, show_bytes
@@ -67,26 +67,22 @@ def load_device(name_or_path: str, folder: Path) -> Device:
     try:
         document = Document.read(path)
         with document.blame():
-            return _own_device(document.values, path)
+            return parse_device(document.values, path.stem, ("",))
     except UserError as error:
         raise UserError(str(error), ("device",)) from None
 
 
-def _own_device(values: dict[str, Any], path: Path) -> Device:
+def parse_device(values: dict[str, Any], name: str, key: KeyPath) -> Device:
+    """A user's profile, which may start from a `base`. `name` serves unless it gives its own."""
     own = dict(values)
     inherited: dict[str, Any] = {}
     if (base := own.pop("base", None)) is not None:
         if base not in _builtin_names():
-            raise UserError(f"unknown device '{base}'. {suggest(base, _builtin_names())}", ("base",))
+            raise UserError(f"unknown device '{base}'. {suggest(base, _builtin_names())}", (*key, "base"))
         # The base's words would be untrue of a board that changes what they speak of.
-        stale = {"description", *(f"{key}_reason" for key in own)}
-        inherited = {key: value for key, value in _builtin(base).items() if key not in stale}
-    try:
-        return Device.parse(inherited | {"name": path.stem} | own)
-    except UserError as error:
-        if not error.key:
-            raise UserError(f"{path}: {error}") from None
-        raise
+        stale = {"description", *(f"{field}_reason" for field in own)}
+        inherited = {field: value for field, value in _builtin(base).items() if field not in stale}
+    return Device.parse(inherited | {"name": name} | own, key)
 
 
 def _builtin_names() -> list[str]:

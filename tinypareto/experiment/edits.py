@@ -8,6 +8,9 @@ from tinypareto.errors import KeyPath, UserError
 from tinypareto.settings.document import Document
 from tinypareto.settings.knobs import show_value
 
+# A block written as one word, and the key that the word is the value of.
+_SHORTHANDS = {"task": "name", "space": "family", "budget": "time", "device": "base", "simulate": "name"}
+
 
 def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
     """`overrides` has dotted keys such as `space.kernel` or `data.preprocess.0.range_doppler.fft`."""
@@ -27,6 +30,8 @@ def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
                 block[part] = value
             elif block[part] is None:
                 block[part] = {}
+            elif isinstance(word := block[part], str) and (isinstance(part, int) or part in _SHORTHANDS):
+                block[part] = {word: None} if isinstance(part, int) else {_SHORTHANDS[part]: word}
             block, key = block[part], (*key, part)
         lines = {known: line for known, line in lines.items() if known[: len(key)] != key}
     return Document(values, document.path, lines)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field
 
 from tinypareto.constraints.cost import COSTS
-from tinypareto.constraints.device import Device, load_device
+from tinypareto.constraints.device import load_device, parse_device
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.target import Target
 from tinypareto.data.preprocess import STEPS
@@ -56,7 +56,7 @@ def parse_experiment(document: Document) -> Experiment:
     device = (
         load_device(file.device, folder)
         if isinstance(file.device, str)
-        else Device.parse(file.device, ("device",))
+        else parse_device(file.device, "custom", ("device",))
     )
     return Experiment(
         name=document.path.stem if document.path else "experiment",

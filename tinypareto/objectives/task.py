@@ -43,5 +43,9 @@ class Task(Settings):
     def score(self, predicted: Array, y: Array) -> Scores: ...
 
     @abstractmethod
+    def evidence(self, y: Array, metric: str) -> float:
+        """How many equally weighted samples would measure the metric as well as these do."""
+
+    @abstractmethod
     def guess(self, y: Array, samples: int) -> Array:
         """The best predictions for someone who saw the labels `y` and no input."""

@@ -41,7 +41,12 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
     """Begin, resume or extend the run in `path`. The budget counts from `started`, a monotonic time."""
     experiment = plan.problem.experiment
     versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
-    record = RunRecord(**dict(plan.overview), versions=versions, budget=str(experiment.budget))
+    record = RunRecord(
+        **dict(plan.overview),
+        experiment=experiment.written(),
+        versions=versions,
+        budget=str(experiment.budget),
+    )
     with (
         open_run(path, experiment, record, plan.catalogue.space.knobs, plan.sample_files()) as writer,
         closing(STRATEGIES[experiment.search.strategy]()) as strategy,
@@ -60,7 +65,8 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
             _loop(plan, ledger, scheduler, clock, workers, watch)
             finished = True
         finally:
-            ledger.save_progress(finished=finished, exhausted=scheduler.exhausted)
+            left_out = tuple(trial.id for trial in ledger.unexported_finalists() if finished)
+            ledger.save_progress(finished=finished, exhausted=scheduler.exhausted, unexported=left_out)
             watch(ledger.run, ())
     return ledger.run
 
@@ -70,24 +76,43 @@ def _loop(
 ) -> None:
     overtime = OVERTIME * (plan.problem.experiment.budget.time or 0)
     running: dict[Future[Outcome], tuple[Worker, Job]] = {}
-    idle, failures = list(workers), 0
+    idle = list(workers)
+    # A failure is recorded once another job succeeds. If the machine is at fault, a resume tries them again.
+    ended: list[tuple[Job, Outcome]] = []
     while True:
         while idle and (job := scheduler.next_job()):
             worker = idle.pop()  # the one that just finished, which has this trial's trace
             running[worker.submit(plan.problem, job)] = worker, job
         jobs = [job for _, job in running.values()]
-        grace = 0 if all(isinstance(job, Train) for job in jobs) else overtime
-        if not running or (clock.left < -grace and ledger.run.models):
+        if not (running or ended) or _is_over(ledger.run, jobs, clock.left, overtime):
             return
-        watch(replace(ledger.run, record=ledger.progress()), [_describe(job) for job in jobs])
-        if done := wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+        if running:
+            watch(replace(ledger.run, record=ledger.progress()), [_describe(job) for job in jobs])
+            if not (done := wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done):
+                continue
             worker, job = running.pop(future := done.pop())
-            ledger.record(job, outcome := future.result())
-            scheduler.finished(job, outcome)
             idle.append(worker)
-            failures = failures + 1 if isinstance(result := outcome[0], Failed) else 0
-            if isinstance(result, Failed) and failures >= FAILURES_IN_A_ROW:
-                raise SearchError(f"{failures} jobs in a row failed. The last: {result.cause}")
+            ended.append((job, future.result()))
+        if isinstance(result := ended[-1][1][0], Failed):
+            if len(ended) >= FAILURES_IN_A_ROW or not (
+                jobs or any(trial.rungs for trial in ledger.run.trials)
+            ):
+                raise SearchError(f"{len(ended)} jobs in a row failed. The last: {result.cause}")
+            if jobs:
+                continue
+        for job, outcome in ended:
+            ledger.record(job, outcome)
+            scheduler.finished(job, outcome)
+        ended.clear()
+
+
+def _is_over(run: Run, jobs: Sequence[Job], left: float, overtime: float) -> bool:
+    """Past the deadline, exports get a little overtime, and that of a new best model all that it needs."""
+    if left >= 0 or not run.models:
+        return False
+    metric = run.record.metric
+    exports = [job.trial.validation[metric] for job in jobs if not isinstance(job, Train)]
+    return not exports or (left < -overtime and max(exports) <= run.front[0].validation[metric])
 
 
 def _reopened(record: RunRecord, budget: Budget) -> RunRecord:

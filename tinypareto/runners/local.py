@@ -3,6 +3,7 @@
 They are plain subprocesses, not `multiprocessing` ones, which would run the user's script again.
 """
 
+import math
 import os
 import pickle
 import subprocess
@@ -15,8 +16,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import IO, cast
 
+from joblib import cpu_count
+
 from tinypareto.runners.jobs import Failed, Job, Outcome, Problem
 
+WORKER_BYTES = 1.5 * 1024**3
 ATTEMPTS = 2  # a job that ends two processes is to blame
 
 
@@ -90,7 +94,12 @@ class LocalWorker:
 
 @contextmanager
 def local_workers(count: int | None) -> Iterator[list[LocalWorker]]:
-    """By default, one for each core. Each has one thread, which is the most efficient and repeats exactly."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Each has one thread, which is the most efficient and repeats exactly."""
     with ExitStack() as stack:
-        yield [stack.enter_context(closing(LocalWorker())) for _ in range(count or cores)]
+        yield [stack.enter_context(closing(LocalWorker())) for _ in range(count or _usual_count())]
+
+
+def _usual_count() -> int:
+    """One for each core that a container's quota leaves, as far as the memory holds them."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+    return max(1, int(min(cpu_count(), memory / WORKER_BYTES)))

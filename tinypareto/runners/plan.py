@@ -10,6 +10,7 @@ from tinypareto.data.dataset import Dataset
 from tinypareto.data.loading import load_dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.splits import make_splits
+from tinypareto.errors import UserError
 from tinypareto.experiment.parsing import parse_space
 from tinypareto.experiment.settings import Experiment
 from tinypareto.objectives.task import Array, Scores
@@ -131,5 +132,14 @@ def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:
 
 
 def _any_pipeline(experiment: Experiment, dataset: Dataset) -> Pipeline:
-    first = {name: knob.at(0) for step in experiment.preprocess for name, knob in step.knobs.items()}
-    return pipeline_for(dataset.spec, experiment.preprocess, first)
+    """One that suits the data, where some choice of the knobs gives one."""
+    knobs = [item for step in experiment.preprocess for item in step.knobs.items()]
+    for positions in np.random.default_rng(0).random((50, len(knobs))).tolist():
+        params = {name: knob.at(position) for (name, knob), position in zip(knobs, positions, strict=True)}
+        try:
+            pipeline = pipeline_for(dataset.spec, experiment.preprocess, params)
+            if pipeline.grids:
+                return pipeline
+        except UserError as error:
+            refusal = error
+    raise refusal

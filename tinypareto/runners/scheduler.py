@@ -12,6 +12,8 @@ from tinypareto.runners.strategies.base import Strategy
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.records import Trial
 
+UNMEASURED_MARGIN = 3  # how much slower than forecast this machine may be, until a trial has shown its pace
+
 
 class Scheduler:
     def __init__(self, plan: Plan, ledger: Ledger, strategy: Strategy, clock: Clock, workers: int) -> None:
@@ -32,7 +34,7 @@ class Scheduler:
         for trial in waiting:
             if self._seconds_to_ship(trial) <= room:
                 return self._train(trial)
-        if not waiting and (proposed := self._propose(room)):
+        if proposed := self._propose(room):
             return self._train(proposed)
         if finalists:
             self._busy[finalists[0].number] = self._clock.now + self._export_seconds(finalists[0])
@@ -48,7 +50,7 @@ class Scheduler:
         del self._busy[trial.number]
         if isinstance(result, Trained):
             self._learn(trial, self._next_stretch(trial), seconds)
-        elif isinstance(result, Exported):
+        elif isinstance(result, Exported) and not is_baseline(trial.params):
             effort = self._forecast.export_effort(self._ledger.priced(trial), self._fold_seconds(trial))
             self._forecast.exporting.learn(effort, seconds)
 
@@ -56,7 +58,8 @@ class Scheduler:
         """The seconds that a worker may spend on a trial and its export without costing a finalist."""
         now, left = self._clock.now, self._clock.left
         owed = [self._export_seconds(trial) for trial in finalists]
-        owed += [self._seconds_to_ship(trial) for trial in unfinished if trial.number in self._busy]
+        under_way = (self._seconds_to_ship(trial) for trial in unfinished if trial.number in self._busy)
+        owed += [min(seconds, left) for seconds in under_way]  # a trial that will not ship holds one worker
         training = {trial.number for trial in unfinished}
         exporting = sum(max(end - now, 0) for number, end in self._busy.items() if number not in training)
         # Jobs cannot be divided among workers, so the last may run alone.
@@ -69,6 +72,8 @@ class Scheduler:
             return self._ledger.begin(self._plan.baseline.params, None)
         if room <= 0:
             return None
+        if not any(trial.rungs for trial in self._ledger.run.trials[1:]):
+            room /= UNMEASURED_MARGIN
         proposal = self._proposer.propose(
             self._untried(), lambda p: self._forecast.seconds_to_ship(p) <= room
         )

@@ -11,7 +11,9 @@ from tinypareto.errors import KeyPath, UserError, suggest
 class Settings(BaseModel):
     """Frozen, validated values. A validator reports a fault by raising `ValueError`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

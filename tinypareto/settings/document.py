@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from tinypareto.errors import KeyPath, UserError
 
@@ -62,6 +63,17 @@ class Document:
         return f"{self.path or 'experiment'}{f', line {line}' if line else ''}{f' ({name})' if name else ''}"
 
 
+class _CoreSchema(SafeConstructor):
+    """As in YAML 1.2's core schema, 2024-03-09 and 1_2 are text. They name classes and groups."""
+
+    def whole_number(self, node: ScalarNode) -> Any:
+        return node.value if "_" in node.value else self.construct_yaml_int(node)
+
+
+_CoreSchema.add_constructor("tag:yaml.org,2002:timestamp", _CoreSchema.construct_yaml_str)
+_CoreSchema.add_constructor("tag:yaml.org,2002:int", _CoreSchema.whole_number)
+
+
 def parse_yaml(text: bytes | str, source: str) -> tuple[Any, dict[KeyPath, int]]:
     """YAML 1.2 as plain values, and the line of each key."""
     lines: dict[KeyPath, int] = {}
@@ -80,7 +92,9 @@ def parse_yaml(text: bytes | str, source: str) -> tuple[Any, dict[KeyPath, int]]
 
     try:
         note_lines(YAML(typ="safe", pure=True).compose(text), ())
-        return YAML(typ="safe", pure=True).load(text), lines
+        loader = YAML(typ="safe", pure=True)
+        loader.Constructor = _CoreSchema
+        return loader.load(text), lines
     except RecursionError:
         raise UserError(
             f"{source} is past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values."

@@ -18,7 +18,9 @@ _SECONDS |= {
 
 def _reader(units: dict[str, int] | dict[str, float], example: str) -> Callable[[object], float]:
     def read(value: object) -> float:
-        match = re.fullmatch(r"(\d+\.?\d*(?:e[+-]?\d{1,2})?|\.\d+)\s*([a-z]*)", str(value).strip().lower())
+        match = re.fullmatch(
+            r"(\d+\.?\d*(?:e[+-]?\d{1,2})?|\.\d+)\s*([a-z]*)", str(value).strip().lower().replace("_", "")
+        )
         if not match or match[2] not in units:
             raise ValueError(f"cannot read {value!r:.60}. Write {example}.")
         return float(match[1]) * units[match[2]]

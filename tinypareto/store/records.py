@@ -63,10 +63,14 @@ class RunRecord(Overview):
     """`run.json`."""
 
     format: int = FORMAT
+    experiment: dict[str, Any] = Field(
+        default_factory=dict
+    )  # as the run began; experiment.yaml may be edited
     versions: dict[str, str]
     budget: str
     finished: bool = False
     exhausted: bool = False  # every candidate that fits was tried
+    unexported: tuple[str, ...] = ()  # finalists for which the time did not reach
     failed_exports: dict[str, str] = Field(default_factory=dict)  # model id -> cause
     seconds: float = 0  # wall clock, over all invocations
     budget_start: float = 0  # the value of `seconds` when the present time budget began

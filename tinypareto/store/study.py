@@ -27,7 +27,7 @@ class Study:
             database.execute("PRAGMA journal_mode=WAL")
         self._path, self._run, self._knobs = path, run, knobs
         self._storage = optuna.storages.RDBStorage(
-            "sqlite:///study.db", engine_kwargs={"creator": lambda: sqlite3.connect(path, timeout=60)}
+            "sqlite:///study.db", engine_kwargs={"creator": self._connect}
         )
         self._study = optuna.create_study(
             storage=self._storage,
@@ -67,6 +67,12 @@ class Study:
         self._storage.engine.dispose()
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._path, timeout=0)) as database:
             database.execute("PRAGMA journal_mode=DELETE")
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self._path, timeout=60)
+        # A kill loses nothing this way. A power cut may lose the last results, but leaves the file whole.
+        database.execute("PRAGMA synchronous=NORMAL")
+        return database
 
     def _handle(self, trial: Trial) -> optuna.Trial:
         return optuna.Trial(

@@ -104,10 +104,9 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord) -> None:
-    before = read_record(path).data.fingerprint
-    document = Document.read(path / EXPERIMENT)
-    with document.blame():
-        stored = parse_experiment(document)
+    old = read_record(path)
+    # Parsing fills in the default of any setting that the run's own release did not have.
+    before, stored = old.data.fingerprint, parse_experiment(Document(old.experiment))
     changes = [
         f"{key} {change}"
         for key, change in differences(stored.written(), experiment.written())

@@ -61,5 +61,9 @@ class Classification(Task):
         recalls = np.bincount(y, right)[sizes > 0] / sizes[sizes > 0]
         return {"accuracy": float(right.mean()), "balanced_accuracy": float(recalls.mean())}
 
+    def evidence(self, y: Array, metric: str) -> float:
+        sizes = np.unique(y, return_counts=True)[1]
+        return len(y) if metric == "accuracy" else float(len(sizes) ** 2 / (1 / sizes).sum())
+
     def guess(self, y: Array, samples: int) -> Array:
         return np.full(samples, np.bincount(y).argmax())

@@ -11,6 +11,8 @@ def execute(bench: Workbench, job: Job) -> Outcome:
     started = time.monotonic()
     result: Trained | Exported | Failed
     try:
+        bench.prepared(job.candidate.pipeline)
+        started = time.monotonic()  # what a worker does once would spoil the forecasts
         result = _train(bench, job) if isinstance(job, Train) else finalize(bench, job)
     except Exception as error:  # one bad trial never ends a run
         result = Failed(f"{type(error).__name__}: {' '.join(str(error).split()):.400}")

@@ -53,14 +53,14 @@ class Fit:
 class Workbench:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._prepared = lru_cache(maxsize=2)(self._prepare)
+        self.prepared = lru_cache(maxsize=2)(self._prepare)
         self._trainer = lru_cache(maxsize=1)(_trace)
 
     def fit(
         self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0, share: float = 1
     ) -> Fit:
         """Train on `rows` up to a `share` of the steps, going on from what such a training has `saved`."""
-        prepared, trainer = self._prepared(candidate.pipeline), self._trainer(candidate)
+        prepared, trainer = self.prepared(candidate.pipeline), self._trainer(candidate)
         preprocess = candidate.pipeline.fit(prepared[rows])
         steps = candidate.recipe.steps_for(len(rows))
         entropy = [int(candidate.key, 16), self.problem.experiment.seed, int(rows.sum()), repeat]
