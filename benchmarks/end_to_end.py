@@ -85,7 +85,9 @@ def replay(strategy, networks, rungs, budgets, seed, stopping):
             elif (
                 reached < len(rungs)
                 and stopping
-                and outlook.hopeless(network.errors[:reached], network.point.costs)
+                and outlook.hopeless(
+                    network.errors[:reached], network.point.costs, part_way=reached <= len(STEP_SHARES)
+                )
             ):
                 state = "stopped"
             if state != "complete":
@@ -136,7 +138,7 @@ def speed_up(curve, rival):
     below = np.flatnonzero(np.array(curve["volumes"]) < rival["volumes"][-1])
     if below[-1] == len(TIMES) - 1:
         return None
-    return round(rival["budget"] / (curve["budget"] * TIMES[below[-1] + 1]), 1)
+    return round(float(rival["budget"] / (curve["budget"] * TIMES[below[-1] + 1])), 1)
 
 
 def summary(found):

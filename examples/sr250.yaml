@@ -28,4 +28,4 @@ space:
   batch_norm: true
 device: esp32
 constraints: {ram: 100KB}
-budget: 5min
+budget: 3min

@@ -22,4 +22,4 @@ training:
   augment: [flip, shift]
 device: esp32
 constraints: {ram: 100KB, macs: 10M}
-budget: 5min
+budget: 3min

@@ -103,7 +103,9 @@ class Ledger:
             state = "paused" if len(rungs) >= trial.until else state
         elif self._settings.early_stopping and not is_baseline(trial.params):
             hopeless = self.outlook().hopeless(
-                [1 - score for score in rungs], cost_objectives(record, trial.cost)
+                [1 - score for score in rungs],
+                cost_objectives(record, trial.cost),
+                part_way=job.rung.share < 1,
             )
             state = "stopped" if hopeless else state
         kept = folds if job.rung.share == 1 else trial.folds

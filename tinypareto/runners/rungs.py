@@ -10,9 +10,10 @@ from tinypareto.objectives.pareto import Floats, within
 
 STEP_SHARES = (1 / 9, 1 / 3)  # of the first fold's steps, where a trial may be stopped
 ERROR_FLOOR = 0.02  # keeps the logarithm of a perfect score finite
-LEAST_RIVALS = 3  # complete trials, before anything is known of what later rungs add
-PATIENCE = 0.5  # standard deviations of what later rungs add
-PRIOR_DEVIATION = 0.1  # of the logarithm of the error, weighing as much as two trials
+LEAST_RIVALS = 4  # complete trials, before anything is known of what later rungs add
+# In standard deviations of what later rungs add. Part-way, the best networks are often the slow starters.
+PATIENCE, PATIENCE_PART_WAY = 1.0, 2.5
+PRIOR_DEVIATION = 0.15  # of the logarithm of the error, weighing as much as two trials
 
 
 class Rung(NamedTuple):
@@ -43,12 +44,13 @@ class Outlook:
             float((errors[-1] + ERROR_FLOOR) * np.exp(self._gains[0][len(errors) - 1])) - ERROR_FLOOR, 0
         )
 
-    def hopeless(self, errors: Sequence[float], costs: Sequence[float]) -> bool:
+    def hopeless(self, errors: Sequence[float], costs: Sequence[float], *, part_way: bool) -> bool:
         """Only trials that cost no more compete: others would starve the cheap end of the front."""
         rivals = self._logs[within(self._costs, np.array([costs]))[:, 0], -1]
         if len(self._logs) < LEAST_RIVALS or not len(rivals):
             return False
-        hope = np.log(self.expected(errors) + ERROR_FLOOR) - PATIENCE * self._gains[1][len(errors) - 1]
+        patience = PATIENCE_PART_WAY if part_way else PATIENCE
+        hope = np.log(self.expected(errors) + ERROR_FLOOR) - patience * self._gains[1][len(errors) - 1]
         return bool(hope > rivals.min())
 
     @cached_property
@@ -56,4 +58,4 @@ class Outlook:
         """From each rung to the last: the mean and the deviation of the change in log error."""
         changes, count = self._logs[:, -1:] - self._logs, len(self._logs)
         mean = changes.sum(axis=0) / max(count, 1)
-        return mean, np.sqrt((((changes - mean) ** 2).sum(axis=0) + 2 * PRIOR_DEVIATION**2) / (count + 2))
+        return mean, np.sqrt((((changes - mean) ** 2).sum(axis=0) + 2 * PRIOR_DEVIATION**2) / (count + 1))
