@@ -204,3 +204,26 @@ def test_the_light_commands_never_import_tensorflow(tmp_path):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert not {"tensorflow", "optuna"} & set(modules.split())
+
+
+@pytest.mark.slow
+def test_one_worker_gives_the_same_files_across_kills(tmp_path):
+    (tmp_path / "x.yaml").write_text(to_yaml(experiment(tmp_path, **QUICK | {"budget": {"trials": 7}})))
+    line = [SEARCH, "run", "x.yaml", "--workers", "1", "--out"]
+    subprocess.run([*line, "whole"], cwd=tmp_path, check=True, capture_output=True)
+    for trials in (2, 4, 6):
+        with subprocess.Popen([*line, "broken"], cwd=tmp_path, stdout=subprocess.DEVNULL) as driver:
+            wait_for(lambda: (tmp_path / "broken" / "run.json").exists())
+            wait_for(
+                lambda least=trials: sum(bool(t.rungs) for t in Run.read(tmp_path / "broken").trials) >= least
+            )
+            driver.kill()
+    subprocess.run([*line, "broken"], cwd=tmp_path, check=True, capture_output=True)
+    whole, broken = (
+        {
+            path.relative_to(out): path.read_bytes()
+            for path in [out / "front.json", *out.glob("models/*/*.tflite")]
+        }
+        for out in (tmp_path / "whole", tmp_path / "broken")
+    )
+    assert whole == broken
