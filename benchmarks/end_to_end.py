@@ -183,7 +183,7 @@ def plot(results):
             ylim=(top - 12, top + 1),
         )
         axes.grid(alpha=0.3)
-        axes.legend(fontsize=8, loc="lower right")
+        axes.legend(fontsize=8, loc="upper left")
     figure.savefig(PLOT)
 
 

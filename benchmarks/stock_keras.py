@@ -49,7 +49,7 @@ def _keras_layers(index, layer, source):
             full = isinstance(layer, Conv)
             stack = [layers.Conv2D(layer.filters, **shared) if full else layers.DepthwiseConv2D(**shared)]
     if getattr(layer, "batch_norm", False):
-        stack.append(layers.BatchNormalization(name=f"norm_{index}"))
+        stack.append(layers.BatchNormalization(momentum=0.9, name=f"norm_{index}"))
     if layer.activation != "none":
         stack.append(layers.ReLU(6 if layer.activation == "relu6" else None))
     return stack
