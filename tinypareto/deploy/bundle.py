@@ -2,10 +2,10 @@
 
 from functools import cache
 from hashlib import sha256
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 
 from tinypareto.constraints.cost import show_cost
 from tinypareto.constraints.pricing import price
@@ -15,7 +15,7 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.board import COMPONENTS, board_for
 from tinypareto.deploy.golden import PATCHES, checksum, make_golden
 from tinypareto.deploy.interpreter import EXACT_KERNELS
-from tinypareto.deploy.literals import c_bytes, c_float, c_floats, c_string, markdown
+from tinypareto.deploy.literals import c_templates, markdown
 from tinypareto.deploy.manifest import MANIFEST, MODEL, BareManifest, Manifest
 from tinypareto.deploy.preprocess_c import generate_preprocess
 from tinypareto.network.tflite_reader import read_tflite
@@ -71,18 +71,8 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
 @cache
 def _templates() -> Environment:
     """The template folder is the project, file for file."""
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates" / "esp_idf"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = c_templates("esp_idf")
     environment.filters.update(
-        c_bytes=c_bytes,
-        c_string=c_string,
-        c_float=c_float,
-        c_floats=c_floats,
         markdown=markdown,
         checksum=checksum,
         thousands="{:,}".format,

@@ -1,13 +1,28 @@
 """Numbers and users' text as C and Markdown, where they must stay data."""
 
 import re
+from pathlib import Path
 from textwrap import fill
 
 import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from numpy.typing import NDArray
 
 _BYTES = [str(value) for value in range(256)]
 _A_LINE = 26
+
+
+def c_templates(folder: str) -> Environment:
+    """The templates of one folder, with the literals below as filters."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates" / folder),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(c_bytes=c_bytes, c_string=c_string, c_float=c_float, c_floats=c_floats)
+    return environment
 
 
 def c_bytes(content: bytes) -> str:

@@ -1,16 +1,14 @@
 """A fitted preprocessing pipeline as C that is fed one scan, row or sample at a time."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.grid import arrange, name_axes, raw_grid, row_axes
 from tinypareto.data.preprocess.pipeline import FittedPipeline
-from tinypareto.deploy.literals import c_float, c_floats
+from tinypareto.deploy.literals import c_templates
 
 
 def generate_preprocess(fitted: FittedPipeline, scale: float, zero_point: int) -> dict[str, str]:
@@ -24,14 +22,8 @@ def generate_preprocess(fitted: FittedPipeline, scale: float, zero_point: int) -
         )
     ]
     push_axes = [f"[{name}: {length}]" for name, length in row_axes(pipeline.named_spec)]
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates" / "preprocess"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(c_type=_c_type, c_float=c_float, c_floats=c_floats)
+    environment = c_templates("preprocess")
+    environment.filters.update(c_type=_c_type)
     return {
         name: environment.get_template(f"{name}.j2").render(
             pipeline=pipeline,
