@@ -21,7 +21,7 @@ def cautions(run: Run) -> list[str]:
     if run.trials and not any(is_baseline(trial.params) for trial in run.trials):
         found.append("The linear baseline breaks a limit, so it was not trained.")
     if record.unexported:
-        found.append(f"Time ran out before {', '.join(record.unexported)} could be exported. Run it again.")
+        found.append(f"Another run would also export {', '.join(record.unexported)}; the time ran out.")
     if failed := [trial.error for trial in run.trials if trial.error] + list(record.failed_exports.values()):
         found.append(f"{len(failed)} of the jobs failed. The first: {failed[0]}")
     return found

@@ -25,7 +25,8 @@ from tinypareto.store.writer import open_run
 Watcher = Callable[[Run, Sequence[str]], None]  # the run so far, and the jobs under way: none at its end
 
 CLOSING_SECONDS = 1.0  # kept back for the report
-OVERTIME = 0.05  # the share of the budget by which exports under way may run over
+OVERTIME = 0.03  # the share of the budget by which exports under way may run over
+CLEAR_LEAD = 0.03  # a smaller one is often a first seed's luck
 FAILURES_IN_A_ROW = 8  # with no success between them, the fault is not the candidates'
 _LIBRARIES = (
     "tinypareto",
@@ -107,12 +108,12 @@ def _loop(
 
 
 def _is_over(run: Run, jobs: Sequence[Job], left: float, overtime: float) -> bool:
-    """Past the deadline, exports get a little overtime, and that of a new best model all that it needs."""
+    """Past the deadline, exports get a little overtime, and that of a clearly best model all that it needs."""
     if left >= 0 or not run.models:
         return False
     metric = run.record.metric
     exports = [job.trial.validation[metric] for job in jobs if not isinstance(job, Train)]
-    return not exports or (left < -overtime and max(exports) <= run.front[0].validation[metric])
+    return not exports or (left < -overtime and max(exports) <= run.front[0].validation[metric] + CLEAR_LEAD)
 
 
 def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
