@@ -108,7 +108,7 @@ def _loop(
 
 
 def _is_over(run: Run, jobs: Sequence[Job], left: float, overtime: float) -> bool:
-    """Past the deadline, exports get a little overtime, and that of a clearly best model all that it needs."""
+    """Past the deadline, exports get a little overtime, and a clearly best model all that it needs."""
     if left >= 0 or not run.models:
         return False
     metric = run.record.metric
