@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
+from tests.compilers import RV32, SANITIZE, STRICT
 from tests.constraints.operator_samples import operator_sample
 from tests.random_networks import calibrated, random_trained
 from tinypareto.constraints.device import load_device
@@ -42,18 +43,6 @@ needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 
 ESP32 = Target(load_device("esp32", Path()))
 NAMES = ("<script>", "=1+1", 'a"b*/', "??/", "two\nlines", "café 人1", "%s\\", "a|b")
-STRICT = [
-    "-std=c99",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
-    "-pedantic",
-    "-Wconversion",
-    "-Wshadow",
-    "-Wdouble-promotion",
-]
-SANITIZE = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-RV32 = ["riscv64-unknown-elf-gcc", "--specs=picolibc.specs", "-march=rv32imc", "-mabi=ilp32", "-O2"]
 HEADERS = {
     "esp_timer.h": "static inline long long esp_timer_get_time(void) { return 0; }\n",
     "freertos/FreeRTOS.h": "typedef unsigned TickType_t;\n",
@@ -266,7 +255,7 @@ def test_a_file_from_elsewhere_gets_a_project_without_preprocessing(tmp_path):
 
 @pytest.mark.skipif(not shutil.which(RV32[0]), reason="needs a RISC-V compiler")
 def test_the_c_compiles_for_rv32_without_warnings(tmp_path, radar):
-    compile_sources(tmp_path / "p", radar, *RV32, "-c")
+    compile_sources(tmp_path / "p", radar, *RV32, "-O2", "-c")
     assert (tmp_path / "p" / "preprocess.o").exists()
 
 

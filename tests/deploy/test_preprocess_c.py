@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.compilers import RV32, SANITIZE, STRICT
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.loading import load_dataset
 from tinypareto.data.preprocess import STEPS, Crop, Magnitude, RangeDoppler, Resize, ZScore
@@ -14,18 +15,6 @@ from tinypareto.errors import UserError
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 
-STRICT = [
-    "-std=c99",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
-    "-pedantic",
-    "-Wconversion",
-    "-Wshadow",
-    "-Wdouble-promotion",
-]
-SANITIZE = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-RV32 = ["riscv64-unknown-elf-gcc", "--specs=picolibc.specs", "-march=rv32imc", "-mabi=ilp32"]
 THESIS = RangeDoppler(fft=256, skip_range_bins=12, doppler_bins=86)
 
 # It abandons a window first, so that a faulty reset shows in the first result.

@@ -26,6 +26,10 @@ class LayerCost(Settings):
     latency_ms: float
 
 
+def cost_of(cost: Cost, name: str) -> float:
+    return getattr(cost, COSTS[name])
+
+
 def show_cost(name: str, value: float) -> str:
     """`name` is a key of `COSTS`, and `value` is in the unit of its field."""
     if name == "latency":

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import field_serializer
 
-from tinypareto.constraints.cost import COSTS, Cost
+from tinypareto.constraints.cost import Cost, cost_of
 from tinypareto.constraints.device import Device
 from tinypareto.errors import UserError
 from tinypareto.settings.base import Settings
@@ -45,4 +45,4 @@ class Limits(Settings):
         return {name: limit for name, limit in limits.items() if limit is not None}
 
     def broken(self, cost: Cost) -> list[str]:
-        return [name for name, limit in self.bounds().items() if getattr(cost, COSTS[name]) > limit]
+        return [name for name, limit in self.bounds().items() if cost_of(cost, name) > limit]

@@ -1,6 +1,6 @@
 """A finished model, priced and checked for another device."""
 
-from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.cost import Cost, cost_of, show_cost
 from tinypareto.constraints.device import Device
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import price
@@ -40,7 +40,7 @@ def adopt(model: bytes, target: Target) -> tuple[bytes, Cost]:
 def _refuse_misfit(cost: Cost, device: Device, limits: Limits) -> None:
     limits = limits.on(device)
     for name in limits.broken(cost):
-        need, limit = getattr(cost, COSTS[name]), limits.bounds()[name]
+        need, limit = cost_of(cost, name), limits.bounds()[name]
         fix = "Choose a smaller model or another device."
         if name == "latency":
             fix = f"That is an estimate, and the sensor fills a window in that time. {fix}"

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
+from tinypareto.constraints.cost import cost_of
 from tinypareto.objectives.pareto import non_dominated
 from tinypareto.reports.run_view import RunView, differences, shared_metric
-from tinypareto.reports.wording import AXES, cost_of
+from tinypareto.reports.wording import AXES
 
 _COLORS = ("#2563c9", "#c2570c", "#12805c", "#9440b8", "#b3244f", "#6b6f1a")
 _MARKERS = "osD^vP"  # runs stay apart in a grey print

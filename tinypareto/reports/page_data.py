@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.cost import COSTS, Cost, cost_of, show_cost
 from tinypareto.reports.history import hypervolume_history
 from tinypareto.reports.model_view import ModelView
 from tinypareto.reports.run_view import RunView, shared_metric
 from tinypareto.reports.terminal import knob_text
-from tinypareto.reports.wording import AXES, cost_of
+from tinypareto.reports.wording import AXES
 from tinypareto.store.records import Trial
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from tinypareto.constraints.cost import show_cost
+from tinypareto.constraints.cost import cost_of, show_cost
 from tinypareto.constraints.limits import Limits
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.errors import UserError
 from tinypareto.reports.uncertainty import MAX_TIED_GAP, Standing, standings
-from tinypareto.reports.wording import COST_NAMES, amount, cost_of, metric_name, points
+from tinypareto.reports.wording import COST_NAMES, amount, metric_name, points
 from tinypareto.store.folder import Run, cost_objectives
 
 

@@ -3,10 +3,10 @@
 from rich.console import Group
 from rich.text import Text
 
-from tinypareto.constraints.cost import COSTS
+from tinypareto.constraints.cost import COSTS, cost_of
 from tinypareto.reports.pick import Pick
 from tinypareto.reports.terminal import facts, knob_text
-from tinypareto.reports.wording import amount, cost_of, metric_name
+from tinypareto.reports.wording import amount, metric_name
 
 
 def pick_text(pick: Pick) -> Group:

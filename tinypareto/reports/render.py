@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tinypareto.constraints.cost import show_cost
+from tinypareto.constraints.cost import cost_of, show_cost
 from tinypareto.reports import wording
 from tinypareto.reports.classification import classification_view
 from tinypareto.reports.history import MIN_TRIALS, knob_effects
@@ -48,8 +48,9 @@ def _render(template: str, views: Sequence[RunView], **values: Any) -> str:
     environment.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format, "md": _markdown_text}
     environment.globals |= {
         "wording": wording,
+        "cost_of": cost_of,
         "show_cost": show_cost,
-        "cost_text": lambda cost, name: show_cost(name, wording.cost_of(cost, name)),
+        "cost_text": lambda cost, name: show_cost(name, cost_of(cost, name)),
         "knob_text": knob_text,
         "knob_effects": knob_effects,
         "previews": previews,

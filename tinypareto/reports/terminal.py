@@ -8,7 +8,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.cost import Cost, cost_of, show_cost
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.pick import recommend
 from tinypareto.search_spaces.space import is_baseline
@@ -98,7 +98,7 @@ def score_table(first: str, *scores: str) -> Table:
 
 
 def cost_cells(cost: Cost) -> list[str]:
-    return [show_cost(name, getattr(cost, COSTS[name])) for name in COST_HEADINGS]
+    return [show_cost(name, cost_of(cost, name)) for name in COST_HEADINGS]
 
 
 def knob_text(params: Params) -> str:

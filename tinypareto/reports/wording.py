@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.cost import show_cost
 
 COST_NAMES = {"ram": "RAM", "flash": "flash", "macs": "MACs", "latency": "estimated latency"}
 COST_TITLES = {"ram": "RAM", "flash": "Flash", "macs": "MACs", "latency": "Latency (estimate)"}
@@ -16,10 +16,6 @@ AXES = {
 }
 
 _FOLDERS = re.compile(r"""(?<![\w.)\]<*/])(?:/|[A-Za-z]:\\)(?:[^/\\\n'":,]+[/\\])+""")
-
-
-def cost_of(cost: Cost, name: str) -> float:
-    return getattr(cost, COSTS[name])
 
 
 def amount(name: str, value: float) -> str:

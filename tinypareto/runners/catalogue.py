@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from tinypareto.constraints.cost import COSTS, Cost, show_cost
+from tinypareto.constraints.cost import COSTS, Cost, cost_of, show_cost
 from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import price
@@ -129,7 +129,7 @@ class Catalogue:
             return error.with_traceback(None)
 
     def _excess(self, priced: Priced) -> float:
-        ratios = (getattr(priced.cost, COSTS[name]) / most for name, most in self._limits.bounds().items())
+        ratios = (cost_of(priced.cost, name) / most for name, most in self._limits.bounds().items())
         return sum(math.log(ratio) for ratio in ratios if ratio > 1)
 
     def _descend(self, priced: Priced) -> Priced:
@@ -143,8 +143,7 @@ class Catalogue:
     def _nothing_fits(self, nearest: Cost) -> UserError:
         broken, bounds = self._limits.broken(nearest), self._limits.bounds()
         misses = " and ".join(
-            f"{show_cost(name, getattr(nearest, COSTS[name]))} of {name} "
-            f"(limit {show_cost(name, bounds[name])})"
+            f"{show_cost(name, cost_of(nearest, name))} of {name} (limit {show_cost(name, bounds[name])})"
             for name in broken
         )
         if "ram" in broken and nearest.preprocess_bytes:

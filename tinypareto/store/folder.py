@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from tinypareto.constraints.cost import COSTS, Cost
+from tinypareto.constraints.cost import Cost, cost_of
 from tinypareto.deploy.manifest import MANIFEST, Manifest
 from tinypareto.errors import UserError
 from tinypareto.objectives.pareto import Floats, non_dominated
@@ -72,7 +72,7 @@ class Run:
 
 
 def cost_objectives(run: Overview, cost: Cost) -> list[float]:
-    return [getattr(cost, COSTS[name]) for name in run.costs]
+    return [cost_of(cost, name) for name in run.costs]
 
 
 def objective_points(run: Overview, results: Iterable[tuple[Scores, Cost]]) -> Floats:
