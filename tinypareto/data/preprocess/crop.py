@@ -6,6 +6,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.ruler import Ruler, Rulers, recut
 from tinypareto.data.preprocess.sized import SizedStep
 from tinypareto.data.preprocess.step import Batch, Tables
 
@@ -27,6 +28,10 @@ class Crop(SizedStep):
     def output(self, grid: Grid) -> Grid:
         rows, columns = self.spans(grid)
         return replace(grid, rows=rows.stop - rows.start, columns=columns.stop - columns.start)
+
+    def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
+        down, across = self.spans(grid)
+        return recut(rows, down.start), recut(columns, across.start)
 
     def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
         return x[:, *self.spans(grid)]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.preprocess.ruler import Ruler, Rulers
 from tinypareto.data.settings import GRID_AXES
 from tinypareto.errors import UserError
 
@@ -77,6 +78,12 @@ def raw_grid(spec: SampleSpec) -> Grid:
         raw=True,
         vector=not plane,
     )
+
+
+def raw_rulers(spec: SampleSpec) -> Rulers:
+    plane, _ = _axis_order(spec)
+    rulers = [*(Ruler((spec.axes or ())[axis], 0.0, 1.0) for axis in plane), None, None]
+    return rulers[0], rulers[1]
 
 
 def arrange(spec: SampleSpec, x: NDArray[Any]) -> NDArray[Any]:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess import STEPS
 from tinypareto.data.preprocess.chunks import chunks
-from tinypareto.data.preprocess.grid import Grid, arrange, name_axes, raw_grid
+from tinypareto.data.preprocess.grid import Grid, arrange, name_axes, raw_grid, raw_rulers
+from tinypareto.data.preprocess.ruler import Rulers
 from tinypareto.data.preprocess.step import Batch, Buffer, Step, Tables
 from tinypareto.errors import UserError
 from tinypareto.settings.units import show_bytes
@@ -53,6 +54,14 @@ class Pipeline:
     def output_shape(self) -> tuple[int, ...]:
         grid = self.grids[-1]
         return (grid.channels,) if grid.vector else grid.shape
+
+    @property
+    def rulers(self) -> Rulers:
+        """Where the output's rows and columns lie on the raw sample."""
+        rulers = raw_rulers(self.named_spec)
+        for step, grid in zip(self.steps, self.grids, strict=False):
+            rulers = step.rulers(grid, *rulers)
+        return rulers
 
     @property
     def scans(self) -> int:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.ruler import Ruler, Rulers, recut
 from tinypareto.data.preprocess.step import LIBM_FLOPS, Batch, Buffer, Step, Tables
 
 MIN_SCANS = 4
@@ -58,6 +59,9 @@ class RangeDoppler(Step):
                 f"'doppler_bins: {bins}' is more than the FFT's {points}. Lower it, or raise 'fft'."
             )
         return Grid(grid.columns - self.skip_range_bins, bins, grid.signals)
+
+    def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
+        return recut(columns, self.skip_range_bins), None
 
     def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
         kept = np.ascontiguousarray(x[:, :, self.skip_range_bins :], np.float64)

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.ruler import Ruler, Rulers, recut
 from tinypareto.data.preprocess.sized import SizedStep
 from tinypareto.data.preprocess.step import Batch, Buffer, Tables
 
@@ -24,6 +25,10 @@ class Resize(SizedStep):
         if max(grid.rows * resized.rows, grid.columns * resized.columns) > MAX_UNITS:
             raise self.refusal(f"a side's old length times its new one is past {MAX_UNITS:,}. Choose less.")
         return resized
+
+    def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
+        resized = self.output(grid)
+        return recut(rows, 0, grid.rows / resized.rows), recut(columns, 0, grid.columns / resized.columns)
 
     def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
         resized = self.output(grid)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinypareto.data.preprocess.grid import Grid
+from tinypareto.data.preprocess.ruler import Ruler, Rulers
 from tinypareto.errors import UserError
 from tinypareto.settings.base import Settings
 
@@ -54,6 +55,10 @@ class Step(Settings):
     @abstractmethod
     def flops(self, grid: Grid) -> int:
         """Float operations a window on the device."""
+
+    def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
+        """Those of the output, from those of the input."""
+        return rows, columns
 
     def fit(self, x: Batch) -> Tables:
         return {}

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from tinypareto.data.readers.source import Source
 from tinypareto.data.settings import SimulatorSettings
 from tinypareto.data.simulate.body import chest_motion, posture_shifts
+from tinypareto.data.simulate.campaign import assign_sessions, draw_counts, labelled
 from tinypareto.data.simulate.radar import Floats, Radar
 
 RADAR = Radar(scans=200, bins=65)
-COUNT_SHARES = (0.18, 0.35, 0.28, 0.19)  # of recordings with 0 to 3 passengers
 SEATS = np.array([1.0, 1.4, 1.8, 2.2])  # metres from the radar
 BODY_STRENGTH = 150.0  # ADC counts at 1 m
 
@@ -46,14 +46,11 @@ class Session:
 def simulate(settings: SimulatorSettings) -> Source:
     rng = np.random.default_rng(settings.seed)
     sessions = [Session.draw(rng) for _ in range(settings.sessions)]
-    index = np.arange(settings.recordings)
-    session_of = index * settings.sessions // settings.recordings
-    counts = rng.permutation(np.searchsorted(np.cumsum(COUNT_SHARES), (index + 0.5) / len(index)))
-    x = np.empty((len(index), RADAR.scans, RADAR.bins, 2), np.int16)
+    session_of, counts = assign_sessions(settings), draw_counts(settings.recordings, rng)
+    x = np.empty((settings.recordings, RADAR.scans, RADAR.bins, 2), np.int16)
     for recording, session, count in zip(x, session_of, counts, strict=True):
         recording[...] = _record(sessions[session], count, rng)
-    names, labels, groups = (np.array(list(map(str, column))) for column in (index, counts, session_of))
-    return Source(x, names, labels, groups, axes=("time", "range", "iq"))
+    return labelled(x, counts, session_of)
 
 
 def _record(session: Session, passengers: int, rng: np.random.Generator) -> NDArray[np.int16]:
