@@ -17,6 +17,7 @@ from tinypareto.deploy.interpreter import quantize_input, run_int8
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.runtimes import HAS_MICRO, micro
 from tinypareto.deploy.tflite_writer import write_tflite
+from tinypareto.network.layers import Dense
 from tinypareto.network.lowering import lower
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.search_spaces.tycnn import TyCnn
@@ -53,4 +54,4 @@ def measure(name, architecture):
 if __name__ == "__main__":
     with threadpool_limits(1):
         for name, family in NETWORKS.items():
-            measure(name, family.build((53, 86, 1), 4))
+            measure(name, family.body((53, 86, 1)).then(Dense(4)))

@@ -15,7 +15,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from tinypareto.network.layers import InvalidArchitectureError, Softmax, Weighted, kernel_shape
+from tinypareto.network.layers import Dense, InvalidArchitectureError, Softmax, Weighted, kernel_shape
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.recipe import Compression, Recipe
 
@@ -47,7 +47,7 @@ def draw_networks(count, seed, shape=SHAPE):
     while len(drawn) < count:
         knobs = {name: values[random.integers(len(values))] for name, values in SPACE.items()}
         try:
-            architecture = TyCnn(**knobs).build(shape, CLASSES).then(Softmax())
+            architecture = TyCnn(**knobs).body(shape).then(Dense(CLASSES)).then(Softmax())
         except InvalidArchitectureError:
             continue
         if macs(architecture) < MAX_MACS:

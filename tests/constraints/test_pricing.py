@@ -10,14 +10,14 @@ from tinypareto.constraints.pricing import price, price_layers
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.tflite_writer import write_tflite
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Conv, DepthwiseConv
+from tinypareto.network.layers import Conv, Dense, DepthwiseConv
 from tinypareto.network.lowering import lower
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.search_spaces.tycnn import TyCnn
 
 
 def base(**changes):
-    return lower(TyCnn(kernel=7, blocks=3, filters=12, **changes).build((53, 86, 1), 4))
+    return lower(TyCnn(kernel=7, blocks=3, filters=12, **changes).body((53, 86, 1)).then(Dense(4)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -51,7 +51,7 @@ def test_the_thesiss_tables(row):
     pooled = row["avg_pool"] == "true"
     n = {key: int(value) for key, value in row.items() if key != "avg_pool"}
     family = TyCnn(kernel=n["kernel"], blocks=n["blocks"], filters=n["filters"], avg_pool=pooled)
-    graph = lower(family.build((n["height"], n["width"], 1), n["outputs"]))
+    graph = lower(family.body((n["height"], n["width"], 1)).then(Dense(n["outputs"])))
     assert paper_costs(graph) == PaperCosts(
         n["weights"], n["peak_activations"], n["paper_memory"], n["paper_ops"]
     )

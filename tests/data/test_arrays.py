@@ -176,7 +176,9 @@ def test_new_samples(saved, tmp_path):
     dataset = load_dataset(settings)
 
     def load(name, labelled=False):
-        return load_samples(tmp_path / name, settings, dataset.spec, dataset.classes, labelled)
+        return load_samples(
+            tmp_path / name, settings, dataset.spec, dataset.classes, "classes" if labelled else None
+        )
 
     saved(name="new.npz")
     assert load("new.npz", labelled=True).y.tolist() == [1, 0] * 4

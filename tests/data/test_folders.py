@@ -129,7 +129,9 @@ def test_new_images_become_like_the_training_images(parts):
     put(parts, "new/large.png", size=(50, 40))
 
     def new(name, labelled):
-        return load_samples(parts / name, settings, dataset.spec, dataset.classes, labelled)
+        return load_samples(
+            parts / name, settings, dataset.spec, dataset.classes, "classes" if labelled else None
+        )
 
     assert np.array_equal(new("new/large.png", False).x, dataset.x[:1])
     assert new("new", False).names.tolist() == ["large.png"]

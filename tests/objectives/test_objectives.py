@@ -7,10 +7,12 @@ from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.utils.class_weight import compute_sample_weight
 
+from tinypareto.objectives.classification.decoder import ClassDecoder
 from tinypareto.objectives.classification.task import Classification
 from tinypareto.objectives.interval import interval, scores_with_interval, wilson
 from tinypareto.objectives.pareto import non_dominated, spread
 
+DECODER = ClassDecoder(classes=("a", "b", "c"))
 points = arrays(float, st.tuples(st.integers(1, 25), st.integers(1, 4)), elements=st.integers(1, 6))
 
 
@@ -35,16 +37,18 @@ def test_a_spread_skips_a_near_twin():
 def test_scores_and_weights_equal_scikit_learns():
     rng = np.random.default_rng(0)
     y, predicted = rng.choice(3, 200, p=[0.7, 0.2, 0.1]), rng.integers(3, size=200)
-    assert Classification().score(predicted, y) == pytest.approx(
+    assert DECODER.score(predicted, y) == pytest.approx(
         {"accuracy": accuracy_score(y, predicted), "balanced_accuracy": balanced_accuracy_score(y, predicted)}
     )
-    targets, weights = Classification().encode(y, "abc")
+    targets, weights = Classification().encode(y, DECODER)
     np.testing.assert_allclose(weights, compute_sample_weight("balanced", y), rtol=1e-6)
     np.testing.assert_allclose(targets.sum(axis=1), 1, rtol=1e-6)
 
 
 def test_given_class_weights_go_by_name():
-    _, weights = Classification.parse({"class_weights": {1: 3}}).encode(np.array([0, 1]), ("0", "1"))
+    _, weights = Classification.parse({"class_weights": {1: 3}}).encode(
+        np.array([0, 1]), ClassDecoder(classes=("0", "1"))
+    )
     assert weights.tolist() == [0.5, 1.5]
 
 
@@ -64,5 +68,5 @@ def test_groups_that_differ_widen_the_interval():
 
 def test_a_rare_class_widens_the_interval_of_balanced_accuracy():
     y = np.repeat([0, 1], [495, 5])
-    assert scores_with_interval(Classification(), "accuracy", y, y, None)["interval"][0] > 0.99
-    assert scores_with_interval(Classification(), "balanced_accuracy", y, y, None)["interval"][0] < 0.85
+    assert scores_with_interval(DECODER, "accuracy", y, y, None)["interval"][0] > 0.99
+    assert scores_with_interval(DECODER, "balanced_accuracy", y, y, None)["interval"][0] < 0.85

@@ -9,14 +9,14 @@ import numpy as np
 from tinypareto.constraints.cost import Cost, LayerCost
 from tinypareto.constraints.device import load_device
 from tinypareto.deploy.manifest import MANIFEST, Manifest
-from tinypareto.objectives.classification.task import Classification
+from tinypareto.objectives.classification.decoder import ClassDecoder
 from tinypareto.objectives.interval import wilson
 from tinypareto.store import folder
 from tinypareto.store.files import npz_bytes, write_file, write_folder
 from tinypareto.store.records import DataSummary, Details, RunRecord, Survey, Trial
 from tinypareto.store.writer import RunWriter
 
-TASK, TEST_SAMPLES = Classification(), 120
+TASK, TEST_SAMPLES = ClassDecoder(classes=()), 120
 
 
 class Model(NamedTuple):

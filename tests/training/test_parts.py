@@ -1,6 +1,6 @@
 import numpy as np
 
-from tinypareto.network.layers import Softmax
+from tinypareto.network.layers import Dense, Softmax
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.recipe import Compression, Recipe
@@ -8,7 +8,9 @@ from tinypareto.training.trainer import Trainer
 
 
 def test_a_training_in_parts_and_in_new_trainers_equals_the_whole(digits, cross_entropy):
-    network = TyCnn(kernel=3, blocks=1, filters=4, batch_norm=True).build((8, 8, 1), 10).then(Softmax())
+    network = (
+        TyCnn(kernel=3, blocks=1, filters=4, batch_norm=True).body((8, 8, 1)).then(Dense(10)).then(Softmax())
+    )
 
     def trainer():
         return Trainer(network, Recipe(augment=("shift",)), Compression(), cross_entropy)

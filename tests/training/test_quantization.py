@@ -30,7 +30,7 @@ def int8_outputs(trained, x):
 )
 def test_int8_stays_within_a_point_of_float(knobs, digits, cross_entropy):
     examples, x, y = digits
-    network = TyCnn(kernel=3, blocks=2, filters=16, input_pool=False, **knobs).build((8, 8, 1), 10)
+    network = TyCnn(kernel=3, blocks=2, filters=16, input_pool=False, **knobs).body((8, 8, 1)).then(Dense(10))
     trainer = Trainer(network.then(Softmax()), Recipe(), Compression(), cross_entropy)
     checkpoint = trainer.fit(examples, 400, seed=0)
     accuracy = np.mean(trainer.predict(checkpoint, x).argmax(1) == y)

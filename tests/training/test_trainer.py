@@ -19,7 +19,8 @@ from tinypareto.training.trainer import DivergedError, Examples, Trainer
 
 SMALL = (
     TyCnn(kernel=3, blocks=2, filters=10, input_pool=False, batch_norm=True)
-    .build((8, 8, 1), 10)
+    .body((8, 8, 1))
+    .then(Dense(10))
     .then(Softmax())
 )
 
@@ -123,7 +124,7 @@ def test_a_dropped_trainer_frees_its_graph(cross_entropy):
         graphs.append(weakref.ref(logits.graph))
         return cross_entropy(logits, targets)
 
-    network = TyCnn(blocks=1, batch_norm=True).build((53, 86, 1), 2)
+    network = TyCnn(blocks=1, batch_norm=True).body((53, 86, 1)).then(Dense(2))
     examples = one_hot(np.ones((2, 53, 86, 1)), np.arange(2))
     for _ in range(2):
         Trainer(network, Recipe(), Compression(), loss).fit(examples, 1, seed=0)
@@ -141,7 +142,7 @@ runtime.start_tensorflow()
 import numpy as np, tensorflow as tf
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.trainer import Examples, Trainer
-network = TyCnn(kernel=3, blocks=1, depthwise=True).build((8, 8, 1), 1)
+network = TyCnn(kernel=3, blocks=1, depthwise=True).body((8, 8, 1)).then(Dense(1))
 trainer = Trainer(network, recipe.Recipe(), recipe.Compression(), lambda y, t: tf.square(y - t)[:, 0])
 examples = Examples(np.ones((4, 8, 8, 1), "f"), np.ones((4, 1), "f"), np.ones(4, "f"))
 trained = trainer.fit(examples, 2, 0)
@@ -163,7 +164,7 @@ def test_memory_stays_flat_over_hundreds_of_trainers(digits, cross_entropy):
         family = TyCnn(
             kernel=3, blocks=1, filters=4 + trial % 50, depthwise=trial % 3 == 0, batch_norm=trial % 4 == 0
         )
-        trainer = Trainer(family.build((8, 8, 1), 10), Recipe(), Compression(), cross_entropy)
+        trainer = Trainer(family.body((8, 8, 1)).then(Dense(10)), Recipe(), Compression(), cross_entropy)
         checkpoint = trainer.fit(examples, 2, seed=trial)
         trainer.predict(checkpoint, x[:40])
         if trial % 10 == 0:

@@ -69,7 +69,7 @@ def _experiment_cost(document: Document) -> CostSheet:
     from tinypareto.runners.plan import limits_at_rate, make_space
 
     experiment = parse_experiment(document)
-    dataset = load_dataset(experiment.data)
+    dataset = load_dataset(experiment.data, experiment.task.kind.labels)
     space = make_space(experiment, dataset)
     priced = (space.family, *space.preprocess, space.compression)
     if searched := [(*block.key, field) for block in priced for field in block.searched]:

@@ -71,7 +71,7 @@ def predict(
     new = _read(shipped, data, labelled=False, x=x)
     scores = shipped.outputs(new.x)
     found = Predictions(
-        shipped.manifest.classes, new.names, shipped.task.decode(scores), scores, new.simulated
+        shipped.manifest.classes, new.names, shipped.decoder.decode(scores), scores, new.simulated
     )
     if out is not None:
         _write_csv(Path(out), predictions_csv(found))
@@ -89,8 +89,8 @@ def evaluate(
     manifest, new = shipped.manifest, _read(shipped, data, labelled=True, x=x, y=y, group=group)
     if new.y is None:
         raise UserError("An array of samples needs its labels. Give them as 'y'.")
-    predicted = shipped.task.decode(shipped.outputs(new.x))
-    scores = scores_with_interval(shipped.task, manifest.metric, predicted, new.y, new.groups)
+    predicted = shipped.decoder.decode(shipped.outputs(new.x))
+    scores = scores_with_interval(shipped.decoder, manifest.metric, predicted, new.y, new.groups)
     groups = None if new.groups is None else len(np.unique(new.groups))
     notes = []
     if _is_experiment(data) and scores != manifest.test:
@@ -157,7 +157,7 @@ def _test_set(shipped: Shipped, source: Source, labelled: bool) -> NewData:
     document = open_document(source, None)
     with document.blame():
         experiment = parse_experiment(document)
-        dataset = load_dataset(experiment.data)
+        dataset = load_dataset(experiment.data, experiment.task.kind.labels)
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
     return from_dataset(shipped, dataset, splits.test, labelled)
 

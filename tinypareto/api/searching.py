@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,29 @@ from rich.console import Console
 from tinypareto.api.experiments import Source, open_document
 from tinypareto.errors import SearchError, UserError
 from tinypareto.experiment.parsing import parse_experiment
+from tinypareto.experiment.settings import Experiment
 from tinypareto.reports.progress import Progress
+from tinypareto.reports.sweep_text import sweep_text
 from tinypareto.reports.tables import write_trials
 from tinypareto.reports.terminal import overview_text, result_text
+from tinypareto.runners.jobs import Worker
 from tinypareto.runners.local import local_workers
 from tinypareto.runners.plan import Plan
+from tinypareto.runners.sweep import members_of, run_sweep
 from tinypareto.store.folder import EXPERIMENT, RUN, Run
 from tinypareto.store.records import Overview
+from tinypareto.store.sweep import Sweep
 
 CSV_SECONDS = 1.0  # between two writes of trials.csv
 
 
 def check(experiment: Source, *, overrides: Mapping[str, Any] | None = None) -> Overview:
-    """Read the data, split it and price the space, without training."""
+    """Read the data, split it and price the space, without training. Of several runs, the first is told."""
     document = open_document(experiment, overrides)
     with document.blame():
-        return Plan.make(parse_experiment(document)).overview
+        parsed = parse_experiment(document)
+        overviews = [Plan.make(each).overview for each in [own for _, own in members_of(parsed)] or [parsed]]
+        return overviews[0]
 
 
 def run(
@@ -37,8 +45,11 @@ def run(
     workers: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
-) -> Run:
-    """Search, or resume or extend the search in `out`. The result's `front` has the best model first."""
+) -> Run | Sweep:
+    """Search, or resume or extend the search in `out`. A run's `front` has the best model first.
+
+    An experiment of several runs gives a `Sweep`.
+    """
     started, console = time.monotonic(), Console(quiet=quiet, highlight=False)
     if workers is not None and not 1 <= workers <= 1024:
         raise UserError(f"Cannot use {workers} workers. Ask for 1 to 1024.")
@@ -48,7 +59,27 @@ def run(
     with document.blame():
         parsed = parse_experiment(document)
     folder = Path(out) if out else _default_folder(document.path, parsed.name)
-    progress, written = Progress(console, parsed.budget), 0.0
+    # The workers load TensorFlow while the driver loads the data.
+    with local_workers(workers) as pool, document.blame():
+        from tinypareto.reports.build import write_sweep_reports
+
+        if not (members := members_of(parsed)):
+            found = _search(pool, console, parsed, folder, started)
+            console.print(result_text(found))
+            return found
+        sweep = run_sweep(parsed, members, folder, started, partial(_search, pool, console))
+    write_sweep_reports(sweep)
+    console.print(sweep_text(sweep))
+    return sweep
+
+
+def _search(
+    workers: Sequence[Worker], console: Console, experiment: Experiment, folder: Path, started: float
+) -> Run:
+    from tinypareto.reports.build import write_reports
+    from tinypareto.runners.driver import search
+
+    progress, written = Progress(console, experiment.budget), 0.0
 
     def watch(run: Run, activity: Sequence[str]) -> None:
         nonlocal written
@@ -59,22 +90,16 @@ def run(
             write_trials(run)
             written = time.monotonic()
 
-    # The workers load TensorFlow while the driver loads the data.
-    with local_workers(workers) as pool, document.blame():
-        from tinypareto.reports.build import write_reports
-        from tinypareto.runners.driver import search
-
-        plan = Plan.make(parsed)
-        console.print(overview_text(plan.overview, knobs=False))
-        with progress.shown():
-            result = search(plan, folder, pool, started, watch)
+    plan = Plan.make(experiment)
+    console.print(overview_text(plan.overview, knobs=False))
+    with progress.shown():
+        result = search(plan, folder, workers, started, watch)
     if not result.front:
         causes = [
             *result.record.failed_exports.values(),
             *(trial.error for trial in result.trials if trial.error),
         ]
         raise SearchError(f"No model could be exported. {' '.join(causes[:1])}")
-    console.print(result_text(result))
     return result
 
 

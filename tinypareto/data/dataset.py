@@ -1,14 +1,17 @@
 """Raw samples in memory, and what one of them looks like."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tinypareto.settings.base import Settings
+
+# What `y` holds for a sample: an index into `classes`; a number; or (people, 2) near and far range bins.
+LabelKind = Literal["classes", "values", "spans"]
 
 
 class SampleSpec(Settings):
@@ -31,21 +34,30 @@ class Samples:
 
     x: NDArray[Any]
     names: NDArray[np.str_]
-    y: NDArray[np.int64] | None
+    y: NDArray[Any] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     x: NDArray[Any]
     spec: SampleSpec
-    y: NDArray[np.int64]  # indices into `classes`
-    classes: tuple[str, ...]
+    y: NDArray[Any]
+    classes: tuple[str, ...]  # the names of the `strata`
     groups: NDArray[np.str_] | None
     names: NDArray[np.str_]
     simulated: bool = False
     rate: float | None = None
     given_test: NDArray[np.bool_] | None = None  # marks the test set, where it is not drawn at random
     found_groups: str | None = None  # an array that is named like groups, where the settings name none
+    bands: NDArray[np.int64] | None = None  # the strata, where `y` holds no classes
+    counts: dict[int, int] = field(default_factory=dict)  # where `y` counts something: each count's class
+    bin_length: float | None = None  # metres
+    first_bin: float = 0  # metres to the middle of range bin 0
+
+    @property
+    def strata(self) -> NDArray[np.int64]:
+        """What the splits keep in balance: indices into `classes`."""
+        return self.y if self.bands is None else self.bands
 
     def __len__(self) -> int:
         return len(self.y)

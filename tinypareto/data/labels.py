@@ -1,12 +1,16 @@
-"""From labels as files hold them to class indices."""
+"""From labels as files hold them to a data set's `y`."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tinypareto.data.dataset import LabelKind
+from tinypareto.data.readers.source import Source
 from tinypareto.data.settings import label_text
+from tinypareto.data.targets import numbers, people_in, read_spans
 from tinypareto.errors import KeyPath, UserError, suggest
 
 MAX_CLASSES = 1000
@@ -35,18 +39,48 @@ def column_text(values: NDArray[Any], count: int, source: str, key: KeyPath) -> 
     return np.array(texts)[index.reshape(-1)]
 
 
-def labels_text(values: NDArray[Any], count: int, source: str) -> NDArray[np.str_]:
-    """Class labels as text; one-hot rows become their column's index."""
+def labels_text(values: NDArray[Any], count: int, source: str, kind: LabelKind) -> NDArray[np.str_]:
+    """Classes or values as text; one-hot rows become their column's index."""
     table = values.ndim == 2 and len(values) == count and values.shape[1] > 1
     if table and np.isin(values, (0, 1)).all() and (np.count_nonzero(values, axis=1) == 1).all():
         values = values.argmax(axis=1)
     text = column_text(values, count, source, ("data", "y"))
-    if values.dtype.kind == "f" and (fractions := values[values != values.round()]).size:
+    if (
+        kind == "classes"
+        and values.dtype.kind == "f"
+        and (fractions := values[values != values.round()]).size
+    ):
         raise UserError(
-            f"{source} holds {fractions[0]:g}, which is not a class. Use words or whole numbers.",
+            f"{source} holds {fractions[0]:g}, which is not a class. Use words or whole numbers, "
+            "or 'task: regression'.",
             ("data", "y"),
         )
     return text
+
+
+def with_labels(source: Source, values: NDArray[Any], name: str, kind: LabelKind) -> Source:
+    if kind == "spans":
+        spans = read_spans(values, len(source.x), name)
+        return replace(source, labels=people_in(spans), spans=spans)
+    return replace(source, labels=labels_text(values, len(source.x), name, kind))
+
+
+def targets_of(
+    source: Source, kind: LabelKind, selection: Mapping[str, str] | None, classes: tuple[str, ...]
+) -> NDArray[Any]:
+    """The `y` of labelled samples."""
+    assert source.labels is not None
+    if kind != "spans":
+        return (
+            numbers(source.labels) if kind == "values" else class_indices(source.labels, selection, classes)
+        )
+    if source.spans is None:
+        raise UserError(
+            "Range detection needs each person's place, which this data does not give. Use an .npz file "
+            "with such labels, or 'simulate: uwb_room'.",
+            ("data",),
+        )
+    return source.spans
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

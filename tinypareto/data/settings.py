@@ -14,6 +14,7 @@ from tinypareto.settings.base import Settings
 GRID_AXES = ("time", "range", "doppler", "frequency", "height", "width")
 CHANNEL_AXES = ("channel", "antenna", "sensor", "feature")
 AXES = ("sample", *GRID_AXES, *CHANNEL_AXES, "iq")
+EACH_GROUP = "each_group"
 
 
 def label_text(value: object) -> str:
@@ -42,10 +43,11 @@ Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(min_length
 
 
 class SimulatorSettings(Settings):
-    name: Literal["uwb_cabin"]
+    name: Literal["uwb_cabin", "uwb_room"]
     recordings: int = Field(900, ge=20, le=20_000)
     sessions: int = Field(30, ge=1)
     seed: int = Field(0, ge=0)
+    sequence: bool = False  # in the room: a session's recordings follow the same people through time
 
     @model_validator(mode="before")
     @classmethod
@@ -58,6 +60,8 @@ class SimulatorSettings(Settings):
             raise ValueError(
                 f"{self.recordings} recordings cannot fill {self.sessions} sessions. Lower 'sessions'."
             )
+        if self.sequence and self.name != "uwb_room":
+            raise ValueError("only 'uwb_room' simulates a sequence. Remove 'sequence'.")
         return self
 
 
@@ -67,23 +71,24 @@ class SealedTestSettings(Settings):
     groups: Labels | None = None
     path: Path | None = None
     fraction: float | None = Field(None, gt=0, lt=1)
+    each_group: Literal[True] | None = None  # a search for each group, with that group as its test set
     x: str | None = None
     y: str | None = None
     group: str | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_each_group(cls, raw: Any) -> Any:
-        if raw == "each_group":
+    def _from_word(cls, raw: Any) -> Any:
+        if isinstance(raw, str) and raw.lower() != EACH_GROUP:
             raise ValueError(
-                "'each_group' is not built yet. Run once for each group, with 'test: {groups: [...]}'."
+                f"'{raw:.60}' is no test set. Write {EACH_GROUP}, or {{groups: [...]}} or the like."
             )
-        return raw
+        return {EACH_GROUP: True} if isinstance(raw, str) else raw
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if sum(way is not None for way in (self.groups, self.path, self.fraction)) != 1:
-            raise ValueError("give exactly one of 'groups', 'path' and 'fraction'.")
+        if sum(way is not None for way in (self.groups, self.path, self.fraction, self.each_group)) != 1:
+            raise ValueError("give exactly one of 'groups', 'path', 'fraction' and 'each_group'.")
         if self.path is None and (self.x or self.y or self.group):
             raise ValueError("'x', 'y' and 'group' name the arrays of a test 'path'. Remove them.")
         return self
@@ -99,6 +104,8 @@ class DataSettings(Settings):
     test: SealedTestSettings | None = None
     classes: dict[Label, Labels] | tuple[Label, ...] | None = None
     rate: float | None = Field(None, gt=0)  # scans or samples a second
+    bin_length: float | None = Field(None, gt=0)  # metres from one range bin to the next
+    first_bin: float | None = None  # metres to the middle of range bin 0
     color: Literal["rgb", "grey"] | None = None
 
     @field_validator("color", mode="before")
@@ -127,7 +134,7 @@ class DataSettings(Settings):
     def _check_classes(cls, classes: dict[str, tuple[str, ...]] | tuple[str, ...] | None) -> object:
         if classes is not None:
             if len(classes) < 2:
-                raise ValueError("a classifier needs at least two classes. List more, or remove 'classes'.")
+                raise ValueError("it takes at least two classes. List more, or remove 'classes'.")
             merged = classes.values() if isinstance(classes, dict) else [classes]
             _refuse_repeats(label for labels in merged for label in labels)
         return classes
@@ -162,3 +169,4 @@ class DataSettings(Settings):
 class ValidationSettings(Settings):
     split: Literal["auto", "random", "groups", "blocks"] = "auto"
     folds: int | None = Field(None, ge=1, le=100)  # 1 is a single holdout
+    repeats: int | None = Field(None, ge=2, le=1000)  # random splits that score the best model's recipe

@@ -1,7 +1,7 @@
 """The sealed test set, and the folds that validate a candidate."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ HOLDOUT_FRACTION = 0.15
 SMALL, LARGE = 200, 5000  # development samples: 5 folds below the first, one holdout from the second
 MANY_GROUPS = 30  # a holdout of fewer would rest on a handful of groups
 GROUP_ATTEMPTS = 10
+COMMON_SAMPLES, COMMON_GROUPS = 10, 5
 
 Masks = list[NDArray[np.bool_]]  # the validation part of each fold
 
@@ -41,7 +42,11 @@ class Splits:
 
 def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSettings, seed: int) -> Splits:
     test_rng, fold_rng = np.random.default_rng(seed).spawn(2)
-    fraction = (data.test and data.test.fraction) or TEST_FRACTION
+    if data.test and data.test.each_group:
+        raise UserError(
+            "'each_group' has no single test set. Name one run's experiment.yaml.", ("data", "test")
+        )
+    fraction, dataset = test_fraction(data), _stratified(dataset)
     in_test = dataset.given_test
     if in_test is None:
         in_test = _draw_test(dataset, fraction, test_rng)
@@ -63,6 +68,34 @@ def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSett
             *sealed_test_warnings(dataset, test, fraction),
         ),
     )
+
+
+def repeated_split(dataset: Dataset, data: DataSettings, seed: int, number: int) -> Fold:
+    """A split of all the samples, drawn as a test set is."""
+    held = _draw_test(_stratified(dataset), test_fraction(data), np.random.default_rng([seed, 2, number]))
+    return Fold(np.flatnonzero(~held), np.flatnonzero(held))
+
+
+def test_fraction(data: DataSettings) -> float:
+    return (data.test and data.test.fraction) or TEST_FRACTION
+
+
+def _stratified(dataset: Dataset) -> Dataset:
+    """The samples with classes to split by. Other strata serve only where each is common."""
+    if dataset.bands is None:
+        return dataset
+    rows = slice(None) if dataset.given_test is None else ~dataset.given_test
+    strata, count = dataset.bands[rows], len(dataset.classes)
+    common = np.bincount(strata, minlength=count).min() >= COMMON_SAMPLES
+    if common and dataset.groups is not None:
+        names, group = np.unique(dataset.groups[rows], return_inverse=True)
+        spread = np.bincount(np.unique(np.column_stack([strata, group]), axis=0)[:, 0])
+        common = spread.min() >= min(COMMON_GROUPS, len(names))
+    if common:
+        return replace(dataset, y=dataset.bands)
+    if len(strata) <= MIN_PER_CLASS:
+        raise UserError(f"{len(strata)} samples are too few to split. Add more.", ("data",))
+    return replace(dataset, y=np.zeros(len(dataset), np.int64), classes=("all",))
 
 
 def _draw_test(dataset: Dataset, fraction: float, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from tinypareto.constraints.cost import Cost
 from tinypareto.constraints.device import Device
 from tinypareto.errors import UserError
-from tinypareto.objectives.task import Scores
+from tinypareto.objectives.task import Decoder, Scores
+from tinypareto.objectives.tasks import TASKS
 from tinypareto.settings.base import Settings
 from tinypareto.settings.knobs import Params
 
@@ -35,6 +36,7 @@ class Manifest(FrontModel):
     task: str
     metric: str
     classes: tuple[str, ...]
+    decoding: dict[str, Any] = Field(default_factory=dict)  # the other fields of the task's `Decoder`
     data: dict[str, Any]  # the `DataSettings` that say how to read new recordings
     preprocess: dict[str, Any]  # a `FittedPipeline`
     rate: float | None
@@ -56,6 +58,9 @@ class Manifest(FrontModel):
             raise UserError(
                 f"{folder / MANIFEST} is damaged, or was written by a later tinypareto."
             ) from None
+
+    def decoder(self) -> Decoder:
+        return TASKS[self.task].decoder_kind.parse({**self.decoding, "classes": self.classes})
 
     def entry(self) -> FrontModel:
         return FrontModel(**{name: getattr(self, name) for name in FrontModel.model_fields})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinypareto.data.dataset import Dataset
+from tinypareto.data.dataset import Dataset, LabelKind
 from tinypareto.data.labels import class_indices, column_text, labels_text
 from tinypareto.data.loading import load_samples
 from tinypareto.data.readers import arrays
@@ -15,6 +15,7 @@ from tinypareto.data.settings import DataSettings
 from tinypareto.deploy.shipped import Shipped
 from tinypareto.errors import UserError
 from tinypareto.objectives.task import Array
+from tinypareto.objectives.tasks import TASKS
 
 _IN_MEMORY = Path("the array")  # what messages call it
 
@@ -31,12 +32,14 @@ class NewData:
 def from_file(shipped: Shipped, path: Path, labelled: bool, names: dict[str, str]) -> NewData:
     """`names` gives the arrays `x`, `y` and `group`, where they are not named as in training."""
     settings, spec = _settings(shipped, path, names), shipped.preprocess.pipeline.spec
-    samples = load_samples(path, settings, spec, shipped.manifest.classes, labelled)
+    samples = load_samples(
+        path, settings, spec, shipped.manifest.classes, _kind(shipped) if labelled else None
+    )
     groups = None
     if labelled and (group := names.get("group") or _group_in(path, settings)):
         if path.is_dir():
             raise UserError("A folder has no groups. Leave 'group' out, or keep the data in an .npz file.")
-        grouped = arrays.read_arrays(path, settings.model_copy(update={"group": group}), spec, labelled=False)
+        grouped = arrays.read_arrays(path, settings.model_copy(update={"group": group}), spec, None)
         assert grouped.groups is not None
         groups = grouped.groups[np.isin(grouped.names, samples.names)]
     return NewData(samples.x, samples.names, samples.y, groups)
@@ -53,7 +56,7 @@ def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None) -> 
     source = Source(
         x,
         np.arange(len(x)).astype(str),
-        None if y is None else labels_text(np.asarray(y), len(x), "'y'"),
+        None if y is None else labels_text(np.asarray(y), len(x), "'y'", _kind(shipped)),
         None if groups is None else column_text(np.asarray(groups), len(x), "'group'", ()),
     )
     if source.labels is not None and settings.selection:
@@ -75,6 +78,10 @@ def from_dataset(shipped: Shipped, dataset: Dataset, rows: Array, labelled: bool
         None if dataset.groups is None else dataset.groups[rows],
         dataset.simulated,
     )
+
+
+def _kind(shipped: Shipped) -> LabelKind:
+    return TASKS[shipped.manifest.task].labels
 
 
 def _settings(shipped: Shipped, path: Path, names: dict[str, str]) -> DataSettings:

@@ -13,8 +13,7 @@ from tinypareto.deploy.interpreter import run_float
 from tinypareto.deploy.manifest import MANIFEST, MODEL, BareManifest, Manifest
 from tinypareto.errors import UserError
 from tinypareto.network.tflite_reader import read_tflite
-from tinypareto.objectives.task import Array, Task
-from tinypareto.objectives.tasks import TASKS
+from tinypareto.objectives.task import Array, Decoder
 
 _BLOCK_VALUES = 2**24  # preprocessed at a time
 
@@ -24,7 +23,7 @@ class Shipped:
     model: bytes
     manifest: Manifest
     preprocess: FittedPipeline
-    task: Task
+    decoder: Decoder
 
     @classmethod
     def read(cls, folder: Path) -> "Shipped":
@@ -42,10 +41,10 @@ class Shipped:
             raise UserError(f"{folder / MODEL} is not the file that {MANIFEST} describes. Export it again.")
         graph = read_tflite(model)
         with suppress(KeyError, TypeError, ValueError, UserError):
-            fitted, task = FittedPipeline.from_json(manifest.preprocess), TASKS[manifest.task]()
-            ends = (fitted.pipeline.output_shape, task.outputs(manifest.classes))
+            fitted, decoder = FittedPipeline.from_json(manifest.preprocess), manifest.decoder()
+            ends = (fitted.pipeline.output_shape, decoder.size)
             if ends == (graph.input_shape, graph.output.size):
-                return cls(model, manifest, fitted, task)
+                return cls(model, manifest, fitted, decoder)
         raise UserError(f"{folder / MANIFEST} is damaged, or was written by a later tinypareto.")
 
     def outputs(self, x: Array) -> Array:

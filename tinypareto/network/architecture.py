@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tinypareto.network.layers import Input, Layer, Shape, output_shape
+from tinypareto.network.layers import AveragePool, Input, Layer, MaxPool, Pair, Shape, output_shape
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,15 @@ class Architecture:
         inputs = inputs or (self.last,)
         shape = output_shape(layer, tuple(self.nodes[index].shape for index in inputs))
         return Architecture((*self.nodes, Node(layer, inputs, shape)))
+
+    def stride(self, index: int) -> Pair:
+        """How many rows and columns of the input lie between two cells of a node's map."""
+        if not index:
+            return 1, 1
+        layer = self.nodes[index].layer
+        own = layer.size if isinstance(layer, MaxPool | AveragePool) else getattr(layer, "stride", (1, 1))
+        rows, columns = self.stride(self.nodes[index].inputs[0])
+        return rows * own[0], columns * own[1]
 
     def source_shape(self, node: Node) -> Shape:
         return self.nodes[node.inputs[0]].shape

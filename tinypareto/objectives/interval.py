@@ -1,32 +1,33 @@
 """How sure a score is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import sqrt
 from typing import Any
 
 import numpy as np
 
-from tinypareto.objectives.task import Array, Task
+from tinypareto.objectives.task import Array, Decoder
 
 RESAMPLES = 1000
 Z_95 = 1.959964
 
 
 def scores_with_interval(
-    task: Task, metric: str, predicted: Array, y: Array, groups: Array | None
+    decoder: Decoder, metric: str, predicted: Array, y: Array, groups: Array | None
 ) -> dict[str, Any]:
+    outcomes = decoder.outcomes(predicted, y)
     bounds = interval(
-        lambda rows: task.score(predicted[rows], y[rows])[metric], len(y), groups, task.evidence(y, metric)
+        lambda rows: decoder.summarize(outcomes[rows])[metric], len(y), groups, decoder.evidence(y, metric)
     )
-    return {**task.score(predicted, y), "interval": list(bounds), "samples": len(y)}
+    return {**decoder.summarize(outcomes), "interval": list(bounds), "samples": len(y)}
 
 
 def interval(
-    score: Callable[[Array], float], samples: int, groups: Array | None, evidence: float
+    score: Callable[[Array], float], samples: int, groups: Array | None, evidence: float | None
 ) -> tuple[float, float]:
     """The 95% interval of `score(rows)`, resampling whole groups where there are some.
 
-    It is never narrower than Wilson's interval: a bootstrap alone is certain when all samples are right.
+    With `evidence` it is never narrower than Wilson's: a bootstrap is certain when all samples are right.
     """
     rng = np.random.default_rng(0)
     names = () if groups is None else np.unique(groups)
@@ -38,8 +39,22 @@ def interval(
         return np.concatenate([members[index] for index in rng.integers(len(members), size=len(members))])
 
     low, high = np.quantile([score(resample()) for _ in range(RESAMPLES)], [0.025, 0.975])
-    least, most = wilson(score(np.arange(samples)), evidence)
+    whole = score(np.arange(samples))
+    least, most = wilson(whole, evidence) if evidence else (whole, whole)
     return float(min(low, least)), float(max(high, most))
+
+
+def repeated_interval(scores: Sequence[float], held_out: float) -> tuple[float, float]:
+    """The 95% interval of the mean over repeated splits, each of which holds out that share of the samples.
+
+    The splits overlap, so more of them cannot shrink it to nothing (Nadeau and Bengio, 2003).
+    """
+    from scipy.special import stdtrit
+
+    count, mean = len(scores), float(np.mean(scores))
+    variance = np.var(scores, ddof=1) * (1 / count + held_out / (1 - held_out))
+    half = float(stdtrit(count - 1, 0.975) * sqrt(variance))
+    return mean - half, mean + half
 
 
 def wilson(share: float, samples: float) -> tuple[float, float]:

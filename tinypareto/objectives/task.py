@@ -1,4 +1,4 @@
-"""What a task provides: the network's head, the targets, the loss and the metrics."""
+"""What a task provides. A `Task` trains a network; its `Decoder` ships with it, and reads and scores it."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
+from tinypareto.data.dataset import Dataset, LabelKind
+from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.network.architecture import Architecture
 from tinypareto.settings.base import Settings
 
@@ -13,39 +15,68 @@ Array = NDArray[Any]
 Scores = dict[str, float]  # by metric
 
 
-class Task(Settings):
-    """Each field is a knob. `outputs` are the network's, a row a sample, and `y` the data set's labels."""
+class Decoder(Settings):
+    """`outputs` are the network's, a row a sample, and `y` the data set's labels."""
 
-    name: ClassVar[str]
-    metrics: ClassVar[tuple[str, ...]]  # shares from 0 to 1, higher is better; the first is the default
+    classes: tuple[str, ...]
 
+    @property
     @abstractmethod
-    def outputs(self, classes: Sequence[str]) -> int:
-        """How many values the network must give."""
+    def size(self) -> int:
+        """How many values the network gives."""
 
-    @abstractmethod
-    def head(self, network: Architecture) -> Architecture:
-        """The network with the layers that turn its logits into outputs."""
-
-    @abstractmethod
-    def encode(self, y: Array, classes: Sequence[str]) -> tuple[Array, Array]:
-        """The training targets, and each sample's weight in the loss."""
-
-    @abstractmethod
-    def loss(self) -> Callable[[Any, Any], Any]:
-        """(logits, targets) -> each sample's loss, in TensorFlow. Only workers call it."""
+    @property
+    def output_range(self) -> tuple[float, float] | None:
+        """What int8 must cover of the outputs, where the rest means nothing. None is calibrated."""
+        return None
 
     @abstractmethod
     def decode(self, outputs: Array) -> Array:
-        """Predictions in the form of `y`."""
+        """A prediction a sample."""
 
     @abstractmethod
-    def score(self, predicted: Array, y: Array) -> Scores: ...
+    def outcomes(self, predicted: Array, y: Array) -> Array:
+        """A row a sample, with all that `summarize` needs: resampling then judges each sample only once."""
 
     @abstractmethod
-    def evidence(self, y: Array, metric: str) -> float:
-        """How many equally weighted samples would measure the metric as well as these do."""
+    def summarize(self, outcomes: Array) -> Scores: ...
+
+    def score(self, predicted: Array, y: Array) -> Scores:
+        return self.summarize(self.outcomes(predicted, y))
+
+    def evidence(self, y: Array, metric: str) -> float | None:
+        """For a share of right answers: how many equally weighted samples would measure it as well."""
+        return None
 
     @abstractmethod
     def guess(self, y: Array, samples: int) -> Array:
         """The best predictions for someone who saw the labels `y` and no input."""
+
+
+class Task(Settings):
+    """Each field is a knob."""
+
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]  # those that may be the objective; the first is the default
+    labels: ClassVar[LabelKind]
+    decoder_kind: ClassVar[type[Decoder]]
+
+    @abstractmethod
+    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
+        """The whole network. Raises `UserError` where the task cannot use this input."""
+
+    def located_axes(self, pipeline: Pipeline) -> tuple[int, ...]:
+        """The axes of the input along which labels have a place, so that augmentation must leave them."""
+        return ()
+
+    @abstractmethod
+    def decoder(self, dataset: Dataset, rows: Array, pipeline: Pipeline, network: Architecture) -> Decoder:
+        """For a network that is trained on `rows`."""
+
+    @abstractmethod
+    def encode(self, y: Array, decoder: Any) -> tuple[Array, Array]:
+        """The training targets, and each sample's weight in the loss."""
+
+    @abstractmethod
+    def loss_function(self) -> Callable[[Any, Any], Any]:
+        """(outputs before any softmax, targets) -> each sample's loss, in TensorFlow. For workers only."""

@@ -10,6 +10,7 @@ from tinypareto.reports.run_view import run_views
 from tinypareto.reports.tables import write_trials
 from tinypareto.store.files import write_file
 from tinypareto.store.folder import Run
+from tinypareto.store.sweep import Sweep
 
 PAGE = "report.html"
 
@@ -18,6 +19,10 @@ def write_reports(run: Run, out: Path | None = None) -> None:
     """The page, the Markdown summary, the plot and `trials.csv`, in `out` or else in the run folder."""
     write_comparison([run], out or run.path)
     write_trials(replace(run, path=out or run.path))
+
+
+def write_sweep_reports(sweep: Sweep) -> None:
+    write_comparison(list(sweep.runs.values()), sweep.path)
 
 
 def write_comparison(runs: Sequence[Run], out: Path) -> None:

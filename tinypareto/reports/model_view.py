@@ -10,7 +10,6 @@ from ruamel.yaml import YAML
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
-from tinypareto.objectives.tasks import TASKS
 from tinypareto.reports.uncertainty import Standing
 from tinypareto.store.records import Details
 
@@ -55,7 +54,7 @@ class ModelView:
         return {split: sorted(self._group_scores(split)) for split in ("validation", "test")}
 
     def _group_scores(self, split: str) -> list[GroupScore]:
-        task, predicted, y = TASKS[self.model.task](), self.predictions[split], self.labels(split)
+        task, predicted, y = self.model.decoder(), self.predictions[split], self.labels(split)
         groups = self.samples["groups"][self.samples[split]]
         order = np.argsort(groups, kind="stable")
         names, starts = np.unique(groups[order], return_index=True)

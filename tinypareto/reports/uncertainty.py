@@ -7,7 +7,6 @@ import numpy as np
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.interval import Z_95, wilson
 from tinypareto.objectives.task import Array
-from tinypareto.objectives.tasks import TASKS
 from tinypareto.store.folder import Run
 
 BLOCKS = 100  # more groups or samples than this are pooled, which bounds the work
@@ -52,7 +51,7 @@ def standings(run: Run) -> dict[str, Standing]:
 
 def _margins(run: Run, front: list[Manifest]) -> tuple[list[float], list[list[float]]]:
     """Of each score, and of each pair's gap. Of a jackknife over samples and one over groups, the wider."""
-    samples, task, metric = run.samples(), TASKS[front[0].task](), run.record.metric
+    samples, task, metric = run.samples(), front[0].decoder(), run.record.metric
     rows = samples["validation"]
     y, predicted = samples["y"][rows], [run.predictions(model.id)["validation"] for model in front]
     margins, gap_margins = np.zeros(len(front)), np.zeros((len(front), len(front)))

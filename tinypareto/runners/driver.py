@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 from tinypareto.errors import SearchError
 from tinypareto.experiment.settings import Budget
 from tinypareto.runners.clock import Clock
-from tinypareto.runners.jobs import Failed, Job, Outcome, Train, Worker
+from tinypareto.runners.jobs import Failed, Job, Outcome, Repeat, Train, Worker
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
+from tinypareto.runners.repeats import Repeats
 from tinypareto.runners.scheduler import Scheduler
 from tinypareto.runners.strategies.registry import STRATEGIES
 from tinypareto.store.folder import Run
@@ -25,8 +26,6 @@ from tinypareto.store.writer import open_run
 Watcher = Callable[[Run, Sequence[str]], None]  # the run so far, and the jobs under way: none at its end
 
 CLOSING_SECONDS = 1.0  # kept back for the report
-OVERTIME = 0.03  # the share of the budget by which exports under way may run over
-CLEAR_LEAD = 0.03  # a smaller one is often a first seed's luck
 FAILURES_IN_A_ROW = 8  # with no success between them, the fault is not the candidates'
 _LIBRARIES = (
     "tinypareto",
@@ -63,7 +62,10 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
         scheduler = Scheduler(plan, ledger, strategy, clock, len(workers))
         finished = False
         try:
-            _loop(plan, ledger, scheduler, clock, workers, watch)
+            _loop(plan, ledger, scheduler, workers, watch)
+            if experiment.validation.repeats and ledger.run.models:
+                _loop(plan, ledger, repeats := Repeats(plan.problem, ledger), workers, watch)
+                ledger.save_progress(repeated=repeats.summary())
             finished = True
         finally:
             left_out = tuple(trial.id for trial in ledger.unexported_finalists() if finished)
@@ -73,9 +75,8 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
 
 
 def _loop(
-    plan: Plan, ledger: Ledger, scheduler: Scheduler, clock: Clock, workers: Sequence[Worker], watch: Watcher
+    plan: Plan, ledger: Ledger, scheduler: Scheduler | Repeats, workers: Sequence[Worker], watch: Watcher
 ) -> None:
-    overtime = OVERTIME * (plan.problem.experiment.budget.time or 0)
     running: dict[Future[Outcome], tuple[Worker, Job]] = {}
     idle = list(workers)
     # A failure is recorded once another job succeeds. If the machine is at fault, a resume tries them again.
@@ -85,7 +86,7 @@ def _loop(
             worker = idle.pop()  # the one that just finished, which has this trial's trace
             running[worker.submit(plan.problem, job)] = worker, job
         jobs = [job for _, job in running.values()]
-        if not (running or ended) or _is_over(ledger.run, jobs, clock.left, overtime):
+        if not (running or ended) or scheduler.is_over(jobs):
             return
         if running:
             watch(replace(ledger.run, record=ledger.progress()), [_describe(job) for job in jobs])
@@ -102,18 +103,8 @@ def _loop(
             if jobs:
                 continue
         for job, outcome in ended:
-            ledger.record(job, outcome)
             scheduler.finished(job, outcome)
         ended.clear()
-
-
-def _is_over(run: Run, jobs: Sequence[Job], left: float, overtime: float) -> bool:
-    """Past the deadline, exports get a little overtime, and a clearly best model all that it needs."""
-    if left >= 0 or not run.models:
-        return False
-    metric = run.record.metric
-    exports = [job.trial.validation[metric] for job in jobs if not isinstance(job, Train)]
-    return not exports or (left < -overtime and max(exports) <= run.front[0].validation[metric] + CLEAR_LEAD)
 
 
 def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
@@ -125,4 +116,6 @@ def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
 
 
 def _describe(job: Job) -> str:
+    if isinstance(job, Repeat):
+        return f"{job.trial.id} split {job.number + 1}"
     return f"{job.trial.id} fold {job.rung.fold + 1}" if isinstance(job, Train) else f"{job.trial.id} export"

@@ -60,9 +60,19 @@ class Finalize:
 
 
 @dataclass(frozen=True)
+class Repeat:
+    """Train from fresh weights on one of the repeated splits, and score the int8 model."""
+
+    trial: Trial
+    candidate: Candidate
+    number: int
+    qat: bool
+
+
+@dataclass(frozen=True)
 class Trained:
     scores: Scores
-    checkpoint: bytes
+    checkpoint: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ class Failed:
     cause: str
 
 
-Job = Train | Finalize
+Job = Train | Finalize | Repeat
 Outcome = tuple[Trained | Exported | Failed, float]  # with the seconds that the job took
 
 

@@ -72,8 +72,8 @@ class Ledger:
         """The best first. An exported trial competes with its int8 score, which may let another one in."""
         record, exported = self.run.record, {model.id: model.validation for model in self.run.models}
         entries = [(trial, exported.get(trial.id, trial.validation)) for trial in self._usable()]
-        chance = record.data.majority_validation[record.metric]
-        entries = [entry for entry in entries if entry[1][record.metric] > chance] or entries
+        chance = record.error(record.data.majority_validation[record.metric])
+        entries = [entry for entry in entries if record.error(entry[1][record.metric]) < chance] or entries
         points = objective_points(record, ((scores, trial.cost) for trial, scores in entries))
         finalists = [entries[index][0] for index in spread(points, self._settings.finalists)]
         return [trial for trial in finalists if trial.id not in exported]
@@ -89,7 +89,7 @@ class Ledger:
 
     def outlook(self) -> Outlook:
         complete, record = self._usable(), self.run.record
-        errors = 1 - np.array([trial.rungs for trial in complete]).reshape(len(complete), len(self.ladder))
+        errors = np.array([list(map(record.error, t.rungs)) for t in complete]).reshape(-1, len(self.ladder))
         return Outlook(errors, objective_points(record, ((t.validation, t.cost) for t in complete))[:, 1:])
 
     def _after_rung(self, job: Train, scores: Scores) -> Trial:
@@ -103,7 +103,7 @@ class Ledger:
             state = "paused" if len(rungs) >= trial.until else state
         elif self._settings.early_stopping and not is_baseline(trial.params):
             hopeless = self.outlook().hopeless(
-                [1 - score for score in rungs],
+                list(map(record.error, rungs)),
                 cost_objectives(record, trial.cost),
                 part_way=job.rung.share < 1,
             )

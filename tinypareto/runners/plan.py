@@ -32,7 +32,11 @@ class Plan:
 
     @classmethod
     def make(cls, experiment: Experiment) -> "Plan":
-        dataset = load_dataset(experiment.data)
+        dataset = load_dataset(experiment.data, experiment.task.kind.labels)
+        if experiment.metric == "accuracy" and dataset.bands is not None and not dataset.counts:
+            raise UserError(
+                "The labels are no counts, so there is no rounded accuracy. Use 'mae'.", ("objectives",)
+            )
         space = make_space(experiment, dataset)
         experiment = replace(experiment, space=space.family, limits=limits_at_rate(experiment, dataset))
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
@@ -60,20 +64,22 @@ class Plan:
             data=self._data_summary(),
             survey=self.catalogue.survey(),
             seed=experiment.seed,
+            task=experiment.task.kind.name,
         )
 
     def sample_files(self) -> dict[str, bytes]:
         """What reports need to know of the data, since they read the run folder alone."""
         dataset, splits = self.problem.dataset, self.problem.splits
         validation = self.problem.validated_rows
-        groups = {} if dataset.groups is None else {"groups": dataset.groups}
-        by_class = splits.development[np.argsort(dataset.y[splits.development], kind="stable")]
+        optional = {"groups": dataset.groups, "strata": dataset.bands}
+        columns = {name: column for name, column in optional.items() if column is not None}
+        by_class = splits.development[np.argsort(dataset.strata[splits.development], kind="stable")]
         rows = np.unique(by_class[np.linspace(0, len(by_class) - 1, PREVIEWED).astype(int)])
         pipeline = self._typical.candidate.pipeline
         previews = pipeline.prepare(dataset.x[rows]).astype(np.float32)
         return {
             SAMPLES: npz_bytes(
-                names=dataset.names, y=dataset.y, validation=validation, test=splits.test, **groups
+                names=dataset.names, y=dataset.y, validation=validation, test=splits.test, **columns
             ),
             PREVIEWS: npz_bytes(x=previews, rows=rows),
         }
@@ -84,14 +90,13 @@ class Plan:
 
     def _data_summary(self) -> DataSummary:
         dataset, splits, candidate = self.problem.dataset, self.problem.splits, self._typical.candidate
+        decoder = candidate.decoder(dataset, splits.development)
 
         def counts(rows: Array) -> tuple[int, ...]:
-            return tuple(np.bincount(dataset.y[rows], minlength=len(dataset.classes)).tolist())
+            return tuple(np.bincount(dataset.strata[rows], minlength=len(dataset.classes)).tolist())
 
         def majority(rows: Array) -> Scores:
-            return candidate.task.score(
-                candidate.task.guess(dataset.y[splits.development], len(rows)), dataset.y[rows]
-            )
+            return decoder.score(decoder.guess(dataset.y[splits.development], len(rows)), dataset.y[rows])
 
         validation = np.concatenate([fold.validation for fold in splits.folds])
         return DataSummary(
@@ -117,7 +122,9 @@ class Plan:
 def make_space(experiment: Experiment, dataset: Dataset) -> Space:
     family = experiment.space
     if family is None:
-        family = parse_space(default_space(_any_pipeline(experiment, dataset).output_shape))
+        family = parse_space(
+            default_space(_any_pipeline(experiment, dataset).output_shape, experiment.task.kind.name)
+        )
     blocks = (experiment.preprocess, family, experiment.task, experiment.training, experiment.compression)
     return Space(dataset.spec, dataset.classes, *blocks)
 

@@ -47,7 +47,7 @@ class Proposer:
 
     def propose(self, options: Sequence[Priced], affordable: Callable[[Priced], bool]) -> Proposal | None:
         run, ledger, taken = self._run, self._ledger, self._taken()
-        outlook, chance = ledger.outlook(), 1 - run.data.majority_validation[run.metric]
+        outlook, chance = ledger.outlook(), run.error(run.data.majority_validation[run.metric])
 
         def offer(params: Params) -> Point | None:
             found = self._catalogue.fitting([params] if options else [])
@@ -56,7 +56,7 @@ class Proposer:
             )
 
         def observation(trial: Trial) -> Observation:
-            errors = [1 - score for score in trial.rungs]
+            errors = list(map(run.error, trial.rungs))
             error = chance if trial.state == "failed" else outlook.expected(errors) if errors else None
             return Observation(self._point(ledger.priced(trial)), trial.state, errors, error)
 
@@ -67,7 +67,9 @@ class Proposer:
             offer=offer,
             trials=[observation(trial) for trial in self._own_trials()],
             rungs=[rung.folds_done / run.data.folds for rung in ledger.ladder],
-            baselines=[(cost_objectives(run, t.cost), 1 - t.validation[run.metric]) for t in baselines],
+            baselines=[
+                (cost_objectives(run, t.cost), run.error(t.validation[run.metric])) for t in baselines
+            ],
             seed=run.seed,
         )
         return self._strategy.propose(situation)

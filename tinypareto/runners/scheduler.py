@@ -1,10 +1,11 @@
 """Which job a free worker gets: training while the budget also covers the exports, then the exports."""
 
 import math
+from collections.abc import Sequence
 
 from tinypareto.runners.catalogue import Priced
 from tinypareto.runners.clock import Clock, Forecast
-from tinypareto.runners.jobs import Exported, Job, Outcome, Train, Trained
+from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Train, Trained
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.proposer import Proposer
@@ -13,6 +14,9 @@ from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.records import Trial
 
 UNMEASURED_MARGIN = 3  # how much slower than forecast this machine may be, until a trial has shown its pace
+OVERTIME = 0.03  # the share of the budget by which exports under way may run over
+CLEAR_LEAD = 0.03  # a smaller one is often a first seed's luck
+REPEATS_SHARE = 0.5  # of the budget: the most that is kept back for repeated splits
 
 
 class Scheduler:
@@ -39,7 +43,7 @@ class Scheduler:
         if finalists:
             self._busy[finalists[0].number] = self._clock.now + self._export_seconds(finalists[0])
             return ledger.finalize_job(finalists[0])
-        if self._clock.left <= 0 and (ledger.run.models or self._busy):
+        if self._left <= 0 and (ledger.run.models or self._busy):
             return None
         # Forecasts err, so a trial that seems too slow still gets the time that nothing else wants.
         spare = waiting[0] if waiting else self._last_resort()
@@ -47,6 +51,7 @@ class Scheduler:
 
     def finished(self, job: Job, outcome: Outcome) -> None:
         (result, seconds), trial = outcome, job.trial
+        self._ledger.record(job, outcome)
         del self._busy[trial.number]
         if isinstance(result, Trained):
             self._learn(trial, self._next_stretch(trial), seconds)
@@ -54,9 +59,31 @@ class Scheduler:
             effort = self._forecast.export_effort(self._ledger.priced(trial), self._fold_seconds(trial))
             self._forecast.exporting.learn(effort, seconds)
 
+    def is_over(self, jobs: Sequence[Job]) -> bool:
+        """Past the deadline, exports get a little overtime, and a clearly best model all that it needs."""
+        run, left = self._ledger.run, self._left
+        if left >= 0 or not run.models:
+            return False
+        record, overtime = run.record, OVERTIME * (self._plan.problem.experiment.budget.time or 0)
+        exports = [record.error(j.trial.validation[record.metric]) for j in jobs if isinstance(j, Finalize)]
+        best = record.error(run.front[0].validation[record.metric])
+        return not exports or (left < -overtime and min(exports) >= best - CLEAR_LEAD)
+
+    @property
+    def _left(self) -> float:
+        """The seconds left, less those that the best trial's repeated splits will take."""
+        experiment, record = self._plan.problem.experiment, self._ledger.run.record
+        if not experiment.validation.repeats:
+            return self._clock.left
+        complete = [trial for trial in self._ledger.run.trials if trial.state == "complete"]
+        best = min(complete, key=lambda trial: record.error(trial.validation[record.metric]), default=None)
+        rounds = math.ceil(experiment.validation.repeats / self._workers)
+        seconds = 1.5 * rounds * self._fold_seconds(best) if best else 0
+        return self._clock.left - min(seconds, REPEATS_SHARE * (experiment.budget.time or 0))
+
     def _room(self, finalists: list[Trial], unfinished: list[Trial]) -> float:
         """The seconds that a worker may spend on a trial and its export without costing a finalist."""
-        now, left = self._clock.now, self._clock.left
+        now, left = self._clock.now, self._left
         owed = [self._export_seconds(trial) for trial in finalists]
         under_way = (self._seconds_to_ship(trial) for trial in unfinished if trial.number in self._busy)
         owed += [min(seconds, left) for seconds in under_way]  # a trial that will not ship holds one worker
@@ -85,7 +112,10 @@ class Scheduler:
         if any(trial.state in ("complete", "unfinished") for trial in own):
             return None
         if paused := [trial for trial in own if trial.state == "paused"]:
-            return self._ledger.begin(max(paused, key=lambda t: (len(t.rungs), t.rungs[-1])).params, None)
+            error = self._ledger.run.record.error
+            return self._ledger.begin(
+                min(paused, key=lambda t: (-len(t.rungs), error(t.rungs[-1]))).params, None
+            )
         quickest = min(self._untried(), key=self._forecast.effort, default=None)
         return self._ledger.begin(quickest.params, None) if quickest else None
 

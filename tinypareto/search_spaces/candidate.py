@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from tinypareto.data.dataset import Dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.pruning import narrow
-from tinypareto.objectives.task import Task
+from tinypareto.objectives.task import Array, Decoder, Task
 from tinypareto.training.recipe import Compression, Recipe
 
 
@@ -27,6 +28,10 @@ class Candidate:
 
     def __hash__(self) -> int:
         return hash(self.key)
+
+    def decoder(self, dataset: Dataset, rows: Array) -> Decoder:
+        """For a training on `rows`."""
+        return self.task.decoder(dataset, rows, self.pipeline, self.architecture)
 
     @property
     def shipped(self) -> Architecture:

@@ -10,7 +10,15 @@ from tinypareto.search_spaces.tycnn import TyCnn
 FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Linear, Mlp, TyCnn)}
 
 
-def default_space(input_shape: Shape) -> dict[str, Any]:
+def default_space(input_shape: Shape, task: str) -> dict[str, Any]:
+    if len(input_shape) == 1 and task == "regression":
+        return {
+            "family": "mlp",
+            "layers": [1, 2],
+            "units": [8, 16, 32, 64],
+            "input_dropout": [0.0, 0.15, 0.3, 0.5],
+            "dropout": [0.0, 0.2],
+        }
     if len(input_shape) == 1:
         return {
             "family": "mlp",
@@ -27,7 +35,7 @@ def default_space(input_shape: Shape) -> dict[str, Any]:
         "depthwise": [False, True],
         "convs_per_block": [1, 2],
         "input_pool": [False, True],
-        "avg_pool": [False, True],
+        "avg_pool": task != "range_detection" and [False, True],  # an average forgets where things are
         "batch_norm": True,
-        "dropout": 0.2,
+        "dropout": 0.0 if task == "range_detection" else 0.2,
     }

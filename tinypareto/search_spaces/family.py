@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar
 
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Dense, Dropout, Shape
+from tinypareto.network.layers import Dropout, Shape
 from tinypareto.settings.base import Settings
 
 
@@ -14,9 +14,9 @@ class Family(Settings):
     name: ClassVar[str]
 
     @abstractmethod
-    def build(self, input_shape: Shape, outputs: int) -> Architecture:
-        """The network up to its logits. Raises `InvalidArchitectureError` for an unsuitable input."""
+    def body(self, input_shape: Shape) -> Architecture:
+        """The network up to the task's head. Raises `InvalidArchitectureError` for an unsuitable input."""
 
 
-def with_output(body: Architecture, outputs: int, dropout: float) -> Architecture:
-    return (body.then(Dropout(dropout)) if dropout else body).then(Dense(outputs))
+def with_dropout(network: Architecture, rate: float) -> Architecture:
+    return network.then(Dropout(rate)) if rate else network

@@ -8,6 +8,7 @@ from typing import Any
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.preprocess.step import Step
+from tinypareto.errors import UserError
 from tinypareto.objectives.task import Task
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.dense import Linear
@@ -43,8 +44,14 @@ class Space:
         """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
         pipeline, task = pipeline_for(self.spec, self.preprocess, params), self.task.resolve(params)
         family, recipe, compression = self._network_settings(params)
-        network = family.build(pipeline.output_shape, task.outputs(self.classes))
-        return Candidate(pipeline, task.head(network), task, recipe, compression)
+        network = task.head(family.body(pipeline.output_shape), self.classes, pipeline)
+        for axis in task.located_axes(pipeline):
+            if moves := recipe.moves_along(axis):
+                raise UserError(
+                    f"'{moves[0]}' would move what the labels locate. Augment along the other axis only.",
+                    ("training", "augment"),
+                )
+        return Candidate(pipeline, network, task, recipe, compression)
 
     def baseline(self, params: Params) -> Params:
         """The linear model on the same preprocessing and task as `params`."""

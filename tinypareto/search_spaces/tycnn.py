@@ -12,7 +12,7 @@ from tinypareto.network.layers import (
     Pair,
     Shape,
 )
-from tinypareto.search_spaces.family import Family, with_output
+from tinypareto.search_spaces.family import Family, with_dropout
 
 
 class TyCnn(Family):
@@ -31,7 +31,7 @@ class TyCnn(Family):
     batch_norm: bool = False
     dropout: float = Field(0.3, ge=0, lt=1)
 
-    def build(self, input_shape: Shape, outputs: int) -> Architecture:
+    def body(self, input_shape: Shape) -> Architecture:
         if len(input_shape) != 3:
             raise InvalidArchitectureError(
                 "tycnn needs maps or images; for feature vectors use 'family: mlp'"
@@ -60,4 +60,4 @@ class TyCnn(Family):
         height, width, _ = network.output_shape
         if self.avg_pool and height * width > 1:
             network = network.then(AveragePool((height, width)))
-        return with_output(network, outputs, self.dropout)
+        return with_dropout(network, self.dropout)

@@ -19,6 +19,7 @@ from tinypareto.store.records import FORMAT, Details, Overview, RunRecord, Trial
 
 RUN = "run.json"
 EXPERIMENT = "experiment.yaml"
+FRONT = "front.json"
 STUDY = "study.db"
 SAMPLES = "samples.npz"
 PREVIEWS = "previews.npz"
@@ -60,7 +61,7 @@ class Run:
         return _arrays(self.model_folder(model_id) / PREDICTIONS)
 
     def samples(self) -> dict[str, Array]:
-        """`names`, `y` and any `groups` of all samples, and the row numbers `validation` and `test`.
+        """`names`, `y` and any `groups` and `strata` of all samples, and the rows `validation` and `test`.
 
         Where finalists are scored twice, `validation` has each row twice.
         """
@@ -77,7 +78,7 @@ def cost_objectives(run: Overview, cost: Cost) -> list[float]:
 
 def objective_points(run: Overview, results: Iterable[tuple[Scores, Cost]]) -> Floats:
     """A row for each result, lower is better: its error, then its cost objectives."""
-    rows = [[1 - scores[run.metric], *cost_objectives(run, cost)] for scores, cost in results]
+    rows = [[run.error(scores[run.metric]), *cost_objectives(run, cost)] for scores, cost in results]
     return np.array(rows, float).reshape(len(rows), 1 + len(run.costs))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from tinypareto.constraints.cost import Cost, LayerCost
+from tinypareto.objectives.metrics import error_of
 from tinypareto.objectives.task import Scores
 from tinypareto.settings.base import Settings
 from tinypareto.settings.knobs import Params
@@ -28,7 +29,7 @@ class DataSummary(Settings):
     simulated: bool
     sample_shape: tuple[int, ...]
     input_shape: tuple[int, ...]  # of the baseline; it varies where preprocessing is searched
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # in other tasks: counts, or bands of values
     development: tuple[int, ...]  # samples of each class
     test: tuple[int, ...]
     groups: int | None
@@ -38,7 +39,7 @@ class DataSummary(Settings):
     folds: int
     refit: bool
     warnings: tuple[str, ...]
-    majority_validation: Scores
+    majority_validation: Scores  # of the best answer that ignores the input
     majority_test: Scores
     fingerprint: dict[str, str]
 
@@ -57,6 +58,20 @@ class Overview(Settings):
     survey: Survey
     data: DataSummary
     seed: int
+    task: str = "classification"
+
+    def error(self, score: float) -> float:
+        """A score of the objective, from 0 for a perfect one to about 1 for a useless one."""
+        return error_of(self.metric, score, self.data.majority_validation[self.metric])
+
+
+class Repeated(Settings):
+    """The best model's recipe, trained from fresh weights and scored in int8 on repeated splits."""
+
+    model: str
+    splits: int
+    mean: Scores
+    interval: tuple[float, float]  # 95%, of the objective's mean
 
 
 class RunRecord(Overview):
@@ -74,6 +89,8 @@ class RunRecord(Overview):
     failed_exports: dict[str, str] = Field(default_factory=dict)  # model id -> cause
     seconds: float = 0  # wall clock, over all invocations
     budget_start: float = 0  # the value of `seconds` when the present time budget began
+    repeats: dict[str, dict[int, Scores]] = Field(default_factory=dict)  # model id -> split -> int8 scores
+    repeated: Repeated | None = None
 
 
 class Trial(Settings):

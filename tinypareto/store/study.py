@@ -12,6 +12,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from tinypareto.objectives.metrics import METRICS
 from tinypareto.settings.knobs import Choice, Knob, Params, show_value
 from tinypareto.store.folder import RECORD_ATTRIBUTE, cost_objectives
 from tinypareto.store.records import Overview, Trial
@@ -29,11 +30,12 @@ class Study:
         self._storage = optuna.storages.RDBStorage(
             "sqlite:///study.db", engine_kwargs={"creator": self._connect}
         )
+        quality = StudyDirection.MAXIMIZE if METRICS[run.metric].share else StudyDirection.MINIMIZE
         self._study = optuna.create_study(
             storage=self._storage,
             study_name="tinypareto",
             sampler=optuna.samplers.RandomSampler(),  # never draws: every trial is enqueued in full
-            directions=[StudyDirection.MAXIMIZE] + [StudyDirection.MINIMIZE] * len(run.costs),
+            directions=[quality] + [StudyDirection.MINIMIZE] * len(run.costs),
             load_if_exists=True,
         )
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):

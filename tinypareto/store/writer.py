@@ -15,7 +15,7 @@ from tinypareto.experiment.settings import Experiment
 from tinypareto.settings.document import Document, to_yaml
 from tinypareto.settings.knobs import Knob
 from tinypareto.store.files import write_file, write_folder
-from tinypareto.store.folder import EXPERIMENT, RUN, STUDY, Run, read_record
+from tinypareto.store.folder import EXPERIMENT, FRONT, RUN, STUDY, Run, read_record
 from tinypareto.store.records import FORMAT, RunRecord
 from tinypareto.store.study import Study
 
@@ -35,7 +35,7 @@ class RunWriter:
     def save_front(self, run: Run) -> None:
         models = [model.entry().model_dump() for model in run.front]
         front = {"format": FORMAT, "device": run.record.device, "simulated": run.record.data.simulated}
-        write_file(self.path / "front.json", json.dumps(front | {"models": models}, indent=1))
+        write_file(self.path / FRONT, json.dumps(front | {"models": models}, indent=1))
 
     def save_checkpoint(self, key: str, fold: int, content: bytes) -> None:
         write_file(self._checkpoint(key, fold), content)
@@ -62,7 +62,7 @@ def open_run(
     files: Mapping[str, bytes],
 ) -> Iterator[RunWriter]:
     """Lock the folder. A new one gets `record` and `files`; an old one must match the experiment."""
-    with _locked(path):
+    with locked(path, RUN):
         resuming = (path / RUN).exists()
         if resuming:
             _refuse_changes(path, experiment, record)
@@ -83,13 +83,16 @@ def open_run(
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path, record: str) -> Iterator[None]:
+    """A folder that is new, or has the file `record`."""
     lock = FileLock(path / ".lock", timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
         names = {entry.name for entry in path.iterdir()}
-        if not names & {RUN, _STARTING} and any(not name.startswith(".") for name in names):
-            raise UserError(f"{path} holds other files and is no run folder. Choose an empty one with --out.")
+        if not names & {record, _STARTING} and any(not name.startswith(".") for name in names):
+            raise UserError(
+                f"{path} holds other files, and no run of this experiment. Choose an empty one with --out."
+            )
         lock.acquire()
     except Timeout:
         raise UserError(

@@ -22,6 +22,11 @@ class Recipe(Settings):
     augment: tuple[Augmentation, ...] = ()
     shift: float = Field(0.1, gt=0, le=0.5)  # the largest shift, as a share of the side
 
+    def moves_along(self, axis: int) -> list[str]:
+        """The augmentations that move values along the rows (0) or the columns (1)."""
+        along = ("flip", "shift_horizontal") if axis else ("flip_vertical", "shift_vertical")
+        return [name for name in self.augment if name in ("shift", *along)]
+
     def steps_for(self, samples: int) -> int:
         """By default a larger set gets more steps but fewer epochs."""
         return self.steps or max(200, round(448 * sqrt(samples) / self.batch_size))

@@ -34,7 +34,7 @@ INFERENCE_BATCH = 32
 @dataclass(frozen=True)
 class Examples:
     x: Floats  # (n, *input_shape)
-    targets: Floats  # (n, k)
+    targets: Floats  # (n, ...)
     weights: Floats  # (n,); only their ratios matter
 
 
@@ -95,20 +95,22 @@ class Trainer:
         outputs = np.concatenate([np.empty((0, *architecture.output_shape), np.float32), *parts])
         return softmax(outputs, axis=-1) if isinstance(architecture.nodes[-1].layer, Softmax) else outputs
 
-    def calibrate(self, checkpoint: Checkpoint, x: Floats) -> TrainedNetwork:
-        """Post-training quantization's ranges, from training inputs `x`."""
+    def calibrate(self, checkpoint: Checkpoint, x: Floats, output: Range | None = None) -> TrainedNetwork:
+        """Post-training quantization's ranges, from training inputs `x`. The `output` one may be given."""
         sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
         ranges = choose_ranges(self._folded.architecture, self._infer(checkpoint, sample))
+        if output:
+            ranges[self._folded.architecture.last] = output
         return self._trained(checkpoint.parameters, ranges)
 
     def tune_quantized(
-        self, checkpoint: Checkpoint, examples: Examples, steps: int, seed: int
+        self, checkpoint: Checkpoint, examples: Examples, steps: int, seed: int, output: Range | None = None
     ) -> TrainedNetwork:
         """A short quantization-aware fine-tune. `steps` is the length of the float training."""
         from tinypareto.training.qat import tuning_rates
 
         quantization, stepper = self._quantized
-        ranges = self.calibrate(checkpoint, examples.x).ranges
+        ranges = self.calibrate(checkpoint, examples.x, output).ranges
         quantization.set_ranges(ranges)
         peak = tuning_rates(self._folded, checkpoint.parameters)
         if self._compression.magnitude_pruning:

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
-from tinypareto.data.dataset import SampleSpec
-from tinypareto.data.labels import column_text, labels_text
+from tinypareto.data.dataset import LabelKind, SampleSpec
+from tinypareto.data.labels import column_text, with_labels
 from tinypareto.data.readers.source import PATH_KEY, Source, refuse_bytes, refuse_sample_size
 from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
@@ -24,21 +24,22 @@ GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?i
 GROUPS_A_CLASS = 3  # one each to train, validate and test on
 
 
-def read_arrays(path: Path, settings: DataSettings, spec: SampleSpec | None, labelled: bool) -> Source:
-    """The arrays that `settings` names. Where `spec` is known, the file may hold one bare sample."""
+def read_arrays(
+    path: Path, settings: DataSettings, spec: SampleSpec | None, kind: LabelKind | None
+) -> Source:
+    """The arrays that `settings` names, with labels of any `kind`. Given `spec`, one bare sample will do."""
     stored = _read_member(path, settings.x, "x") if is_archive(path) else read_npy(path)
     x = as_samples(stored, settings.axes, spec, path)
-    labels = groups = None
-    if labelled:
-        labels = labels_text(_read_column(path, settings.y, "y"), len(x), f"'{settings.y}'")
+    source = Source(x, np.array([str(index) for index in range(len(x))]), axes=sample_axes(settings.axes))
+    if kind:
+        source = with_labels(source, _read_column(path, settings.y, "y"), f"'{settings.y}'", kind)
     if settings.group:
         values = _read_column(path, settings.group, "group")
-        groups = column_text(values, len(x), f"'{settings.group}'", ("data", "group"))
-    names = np.array([str(index) for index in range(len(x))])
-    return Source(x, names, labels, groups, sample_axes(settings.axes))
+        source = replace(source, groups=column_text(values, len(x), f"'{settings.group}'", ("data", "group")))
+    return source
 
 
-def with_found_groups(source: Source, path: Path, settings: DataSettings) -> Source:
+def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: LabelKind) -> Source:
     """Group by an array such as 'session' unasked, where that can be done: a shuffled split would leak."""
     others = member_names(path) if is_archive(path) and settings.group is None else []
     for name in (name for name in others if name != settings.y and GROUP_NAME.fullmatch(name)):
@@ -46,7 +47,8 @@ def with_found_groups(source: Source, path: Path, settings: DataSettings) -> Sou
             groups = column_text(_read_member(path, name, "group"), len(source.x), name, ())
         except UserError:
             continue  # not one value a sample
-        pairs = np.unique(np.column_stack([cast(NDArray[np.str_], source.labels), groups]), axis=0)
+        classes = cast(NDArray[np.str_], source.labels) if kind == "classes" else np.zeros_like(groups)
+        pairs = np.unique(np.column_stack([classes, groups]), axis=0)
         usable = np.unique(pairs[:, 0], return_counts=True)[1].min() >= GROUPS_A_CLASS
         # A separate test file need not have the array, and may reuse its names.
         usable = usable and not (settings.test and settings.test.path)

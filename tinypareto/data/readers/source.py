@@ -25,6 +25,7 @@ class Source:
     groups: NDArray[np.str_] | None = None
     axes: tuple[str, ...] | None = None  # of one sample
     found_groups: str | None = None  # an array that is named like groups, where the settings name none
+    spans: NDArray[np.float64] | None = None  # (samples, people, 2); `labels` then counts the people
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
         if keep.all():
@@ -32,10 +33,16 @@ class Source:
         return replace(self, **{name: column[keep] for name, column in self._columns().items()})
 
     def followed_by(self, other: "Source") -> "Source":
-        joined: dict[str, Any] = {
-            name: np.concatenate([own, getattr(other, name)]) for name, own in self._columns().items()
-        }
+        people = max((part.spans.shape[1] for part in (self, other) if part.spans is not None), default=0)
+        first, second = (part._with_room_for(people)._columns() for part in (self, other))
+        joined: dict[str, Any] = {name: np.concatenate([own, second[name]]) for name, own in first.items()}
         return replace(self, **joined)
+
+    def _with_room_for(self, people: int) -> "Source":
+        if self.spans is None:
+            return self
+        room = ((0, 0), (0, people - self.spans.shape[1]), (0, 0))
+        return replace(self, spans=np.pad(self.spans, room, constant_values=np.nan))
 
     def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}

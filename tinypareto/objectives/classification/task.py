@@ -6,15 +6,20 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, field_validator
 
+from tinypareto.data.dataset import Dataset
+from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.errors import UserError, suggest
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Softmax
-from tinypareto.objectives.task import Array, Scores, Task
+from tinypareto.network.layers import Dense, Softmax
+from tinypareto.objectives.classification.decoder import ClassDecoder
+from tinypareto.objectives.task import Array, Task
 
 
 class Classification(Task):
     name = "classification"
     metrics = ("accuracy", "balanced_accuracy")
+    labels = "classes"
+    decoder_kind = ClassDecoder
 
     class_weights: Literal["balanced", "none"] | dict[str | int, PositiveFloat] = "balanced"
     label_smoothing: float = Field(0.05, ge=0, lt=1)
@@ -26,44 +31,31 @@ class Classification(Task):
             {str(name): weight for name, weight in weights.items()} if isinstance(weights, dict) else weights
         )
 
-    def outputs(self, classes: Sequence[str]) -> int:
+    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
         for name in self.class_weights if isinstance(self.class_weights, dict) else ():
             if name not in classes:
                 raise UserError(
                     f"there is no class '{name}'. {suggest(name, classes)}", ("task", "class_weights")
                 )
-        return len(classes)
+        return body.then(Dense(len(classes))).then(Softmax())
 
-    def head(self, network: Architecture) -> Architecture:
-        return network.then(Softmax())
+    def decoder(
+        self, dataset: Dataset, rows: Array, pipeline: Pipeline, network: Architecture
+    ) -> ClassDecoder:
+        return ClassDecoder(classes=dataset.classes)
 
-    def encode(self, y: Array, classes: Sequence[str]) -> tuple[Array, Array]:
-        count = len(classes)
+    def encode(self, y: Array, decoder: ClassDecoder) -> tuple[Array, Array]:
+        count = decoder.size
         targets = np.full((len(y), count), self.label_smoothing / count, np.float32)
         targets[np.arange(len(y)), y] += 1 - self.label_smoothing
         if self.class_weights == "balanced":
             weights = 1 / np.bincount(y)[y]
         else:
             given = {} if self.class_weights == "none" else self.class_weights
-            weights = np.array([given.get(name, 1.0) for name in classes])[y]
+            weights = np.array([given.get(name, 1.0) for name in decoder.classes])[y]
         return targets, (weights / weights.mean()).astype(np.float32)
 
-    def loss(self) -> Callable[[Any, Any], Any]:
+    def loss_function(self) -> Callable[[Any, Any], Any]:
         from tinypareto.objectives.classification.loss import cross_entropy
 
         return cross_entropy
-
-    def decode(self, outputs: Array) -> Array:
-        return outputs.argmax(axis=1)
-
-    def score(self, predicted: Array, y: Array) -> Scores:
-        right, sizes = predicted == y, np.bincount(y)
-        recalls = np.bincount(y, right)[sizes > 0] / sizes[sizes > 0]
-        return {"accuracy": float(right.mean()), "balanced_accuracy": float(recalls.mean())}
-
-    def evidence(self, y: Array, metric: str) -> float:
-        sizes = np.unique(y, return_counts=True)[1]
-        return len(y) if metric == "accuracy" else float(len(sizes) ** 2 / (1 / sizes).sum())
-
-    def guess(self, y: Array, samples: int) -> Array:
-        return np.full(samples, np.bincount(y).argmax())

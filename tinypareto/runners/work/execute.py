@@ -2,7 +2,8 @@
 
 import time
 
-from tinypareto.runners.jobs import Exported, Failed, Job, Outcome, Train, Trained
+from tinypareto.data.splits import repeated_split
+from tinypareto.runners.jobs import Exported, Failed, Job, Outcome, Repeat, Train, Trained
 from tinypareto.runners.work.finalize import finalize
 from tinypareto.runners.work.workbench import Workbench
 
@@ -13,7 +14,13 @@ def execute(bench: Workbench, job: Job) -> Outcome:
     try:
         bench.prepared(job.candidate.pipeline)
         started = time.monotonic()  # what a worker does once would spoil the forecasts
-        result = _train(bench, job) if isinstance(job, Train) else finalize(bench, job)
+        match job:
+            case Train():
+                result = _train(bench, job)
+            case Repeat():
+                result = _repeat(bench, job)
+            case _:
+                result = finalize(bench, job)
     except Exception as error:  # one bad trial never ends a run
         result = Failed(f"{type(error).__name__}: {' '.join(str(error).split()):.400}")
     return result, time.monotonic() - started
@@ -23,5 +30,13 @@ def _train(bench: Workbench, job: Train) -> Trained:
     fold = bench.problem.splits.folds[job.rung.fold]
     fit = bench.fit(job.candidate, fold.train, job.checkpoint, share=job.rung.share)
     predicted = fit.predict_float(fold.validation)
-    scores = job.candidate.task.score(predicted, bench.problem.dataset.y[fold.validation])
+    scores = fit.decoder.score(predicted, bench.problem.dataset.y[fold.validation])
     return Trained(scores, fit.checkpoint.to_bytes())
+
+
+def _repeat(bench: Workbench, job: Repeat) -> Trained:
+    experiment, dataset = bench.problem.experiment, bench.problem.dataset
+    split = repeated_split(dataset, experiment.data, experiment.seed, job.number)
+    fit = bench.fit(job.candidate, split.train, repeat=job.number)
+    predicted = fit.predict_int8(fit.export(qat=job.qat), split.validation)
+    return Trained(fit.decoder.score(predicted, dataset.y[split.validation]))

@@ -9,6 +9,7 @@ from tinypareto.deploy.manifest import MODEL, Manifest
 from tinypareto.deploy.verify import VerificationError, verify
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.objectives.interval import scores_with_interval
+from tinypareto.objectives.metrics import error_of
 from tinypareto.objectives.task import Array
 from tinypareto.runners.jobs import Exported, Finalize
 from tinypareto.runners.work.workbench import Workbench
@@ -22,7 +23,7 @@ NO_LOSS = 0.002  # rounding alone tips this share of the samples either way
 
 def finalize(bench: Workbench, job: Finalize) -> Exported:
     experiment, dataset, splits = bench.problem.experiment, bench.problem.dataset, bench.problem.splits
-    candidate, task, target = job.candidate, job.candidate.task, experiment.target
+    candidate, target = job.candidate, experiment.target
     qat, floats, validated = _validate(bench, job)
     y = dataset.y[bench.problem.validated_rows]
 
@@ -30,7 +31,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         final = bench.fit(candidate, splits.development)
     else:
         final = bench.fit(candidate, splits.folds[0].train, job.checkpoints[0])
-    model = final.export(qat=qat)
+    model, decoder = final.export(qat=qat), final.decoder
     graph = read_tflite(model)
     verify(model, quantize_input(graph, final.inputs(final.rows[:VERIFIED_SAMPLES])), target)
     cost = price(graph, target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
@@ -44,15 +45,16 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         id=job.trial.id,
         runtime=target.runtime,
         params=job.trial.params,
-        validation=task.score(validated, y),
-        test=scores_with_interval(task, experiment.metric, tested, y_test, groups),
+        validation=decoder.score(validated, y),
+        test=scores_with_interval(decoder, experiment.metric, tested, y_test, groups),
         cost=cost,
         artifacts=(f"models/{job.trial.id}/{MODEL}",),
         experiment=experiment.name,
         device=target.device,
-        task=task.name,
+        task=candidate.task.name,
         metric=experiment.metric,
-        classes=dataset.classes,
+        classes=decoder.classes,
+        decoding=decoder.model_dump(mode="json", exclude={"classes"}),
         data=experiment.data.model_dump(mode="json", exclude_none=True, exclude={"path", "test"}),
         preprocess=final.preprocess.to_json(),
         rate=dataset.rate,
@@ -62,8 +64,8 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         test_kernels=EXACT_KERNELS,
     )
     details = Details(
-        float_validation=task.score(floats, y),
-        float_test=task.score(final.predict_float(splits.test), y_test),
+        float_validation=decoder.score(floats, y),
+        float_test=decoder.score(final.predict_float(splits.test), y_test),
         layers=tuple(price_layers(graph, target)),
         curve=final.checkpoint.curve,
         steps=final.steps,
@@ -86,20 +88,25 @@ def _validate(bench: Workbench, job: Finalize) -> tuple[bool, Array, Array]:
         for fold, saved in zip(folds, job.checkpoints, strict=True)
     ]
 
+    decoder, y, metric = (
+        fits[0][0].decoder,
+        problem.dataset.y[problem.validated_rows],
+        problem.experiment.metric,
+    )
+    chance = decoder.score(decoder.guess(y, len(y)), y)[metric]
+
     def quantized(qat: bool) -> Array:
         return np.concatenate([fit.predict_int8(fit.export(qat=qat), rows) for fit, rows in fits])
 
-    def score(predicted: Array) -> float:
-        return candidate.task.score(predicted, problem.dataset.y[problem.validated_rows])[
-            problem.experiment.metric
-        ]
+    def error(predicted: Array) -> float:
+        return error_of(metric, decoder.score(predicted, y)[metric], chance)
 
     floats, first = (
         np.concatenate([fit.predict_float(rows) for fit, rows in fits]),
         quantized(method == "qat"),
     )
-    if method == "auto" and score(first) < score(floats) - NO_LOSS:
+    if method == "auto" and error(first) > error(floats) + NO_LOSS:
         tuned = quantized(qat=True)
-        if score(tuned) >= score(first):
+        if error(tuned) <= error(first):
             return True, floats, tuned
     return method == "qat", floats, first

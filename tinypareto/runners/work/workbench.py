@@ -10,7 +10,7 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.deploy.interpreter import run_float
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.tflite_writer import write_tflite
-from tinypareto.objectives.task import Array
+from tinypareto.objectives.task import Array, Decoder
 from tinypareto.runners.jobs import Problem
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.training.checkpoint import Checkpoint
@@ -23,6 +23,7 @@ class Fit:
 
     problem: Problem
     candidate: Candidate
+    decoder: Decoder
     trainer: Trainer
     prepared: Array
     preprocess: FittedPipeline
@@ -35,18 +36,20 @@ class Fit:
         return self.preprocess.finish(self.prepared[rows])
 
     def predict_float(self, rows: Array) -> Array:
-        return self.candidate.task.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
+        return self.decoder.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
 
     def predict_int8(self, model: bytes, rows: Array) -> Array:
-        return self.candidate.task.decode(run_float(model, self.inputs(rows)))
+        return self.decoder.decode(run_float(model, self.inputs(rows)))
 
     def export(self, *, qat: bool) -> bytes:
-        x = self.inputs(self.rows)
+        x, output = self.inputs(self.rows), self.decoder.output_range
         if qat:
-            examples = _examples(self.problem, self.candidate, x, self.rows)
-            network = self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed)
+            examples = Examples(
+                x, *self.candidate.task.encode(self.problem.dataset.y[self.rows], self.decoder)
+            )
+            network = self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed, output)
         else:
-            network = self.trainer.calibrate(self.checkpoint, x)
+            network = self.trainer.calibrate(self.checkpoint, x, output)
         return write_tflite(quantize(network), self.problem.experiment.target)
 
 
@@ -61,26 +64,28 @@ class Workbench:
     ) -> Fit:
         """Train on `rows` up to a `share` of the steps, going on from what such a training has `saved`."""
         prepared, trainer = self.prepared(candidate.pipeline), self._trainer(candidate)
-        preprocess = candidate.pipeline.fit(prepared[rows])
+        dataset = self.problem.dataset
+        preprocess, decoder = candidate.pipeline.fit(prepared[rows]), candidate.decoder(dataset, rows)
         steps = candidate.recipe.steps_for(len(rows))
         entropy = [int(candidate.key, 16), self.problem.experiment.seed, int(rows.sum()), repeat]
         seed, until = int(np.random.default_rng(entropy).integers(2**31)), ceil(share * steps)
         checkpoint = None if saved is None else Checkpoint.from_bytes(saved)
         if checkpoint is None or len(checkpoint.losses) < until:
-            examples = _examples(self.problem, candidate, preprocess.finish(prepared[rows]), rows)
+            targets = candidate.task.encode(dataset.y[rows], decoder)
+            examples = Examples(preprocess.finish(prepared[rows]), *targets)
             if checkpoint is None and share == 1:
                 checkpoint = trainer.fit(examples, steps, seed)
             else:
                 checkpoint = trainer.fit_part(examples, steps, seed, checkpoint, until)
-        return Fit(self.problem, candidate, trainer, prepared, preprocess, rows, steps, seed, checkpoint)
+        return Fit(
+            self.problem, candidate, decoder, trainer, prepared, preprocess, rows, steps, seed, checkpoint
+        )
 
     def _prepare(self, pipeline: Pipeline) -> Array:
         return pipeline.prepare(self.problem.dataset.x)
 
 
 def _trace(candidate: Candidate) -> Trainer:
-    return Trainer(candidate.architecture, candidate.recipe, candidate.compression, candidate.task.loss())
-
-
-def _examples(problem: Problem, candidate: Candidate, x: Array, rows: Array) -> Examples:
-    return Examples(x, *candidate.task.encode(problem.dataset.y[rows], problem.dataset.classes))
+    return Trainer(
+        candidate.architecture, candidate.recipe, candidate.compression, candidate.task.loss_function()
+    )

@@ -1,0 +1,1 @@
+"""Where people are along a radar's range axis (González Navarro, 2022)."""

@@ -1,0 +1,1 @@
+"""One number a sample, such as a count of people."""
