@@ -1,0 +1,19 @@
+# RAM-scaled filters: each block has four times the last one's, so all use the same RAM.
+# The recordings are simulated.
+data:
+  simulate: uwb_cabin
+  classes: {empty: 0, one: 1, several: [2, 3]}
+  preprocess:
+    - range_doppler: {fft: 256, skip_range_bins: 12, doppler_bins: 86, clutter_removal: true}
+    - zscore
+task: classification
+space:
+  family: tycnn
+  kernel: [3, 5, 7]
+  blocks: {min: 1, max: 3}
+  filters: {min: 6, max: 22, step: 2}
+  dilation: [1, 2]
+  filter_growth: 4
+  batch_norm: true
+device: esp32
+budget: 3min
