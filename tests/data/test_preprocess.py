@@ -9,7 +9,7 @@ from scipy import signal
 from sklearn.preprocessing import StandardScaler
 
 from tinypareto.data.dataset import SampleSpec
-from tinypareto.data.preprocess import Crop, Magnitude, RangeDoppler, Resize, ZScore
+from tinypareto.data.preprocess import Crop, Magnitude, RangeDoppler, RangeTime, Resize, ZScore
 from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.errors import UserError
 
@@ -38,6 +38,73 @@ def test_range_doppler_is_scipys_periodogram(x, bins, clutter_removal):
     step = THESIS.model_copy(update={"doppler_bins": bins, "clutter_removal": clutter_removal})
     # Magnitudes are about 20,000, and the floor under them is about 15.
     assert np.exp(through(x, step)[..., 0]) == pytest.approx(expected.swapaxes(1, 2), rel=1e-5, abs=20)
+
+
+def test_a_range_stride_keeps_the_middle_bins():
+    step = THESIS.model_copy(update={"range_stride": 3})
+    assert np.allclose(through(PAIRS, step), through(PAIRS[:, :, 13:63:3], RangeDoppler(doppler_bins=86)))
+
+
+def test_the_default_stride_leaves_the_keys_of_saved_runs():
+    assert "range_stride" not in repr(THESIS)
+    assert "range_stride=2" in repr(RangeDoppler(range_stride=2))
+
+
+@pytest.mark.parametrize("x", [COMPLEX + 5000, COMPLEX.real], ids=["complex", "real"])
+def test_range_time_splits_the_variance_among_the_scans(x):
+    power = np.exp(2 * through(x, RangeTime())[..., 0].astype(float))
+    for scans in (2, 50, 200):
+        expected = scans * x[:, :scans].var(axis=1)
+        assert power[..., 1:scans].sum(axis=-1) == pytest.approx(expected, rel=1e-4, abs=20)
+    assert np.array_equal(power[..., 0], power[..., 1])
+
+
+@pytest.mark.parametrize("clutter_removal", [False, True])
+def test_range_time_averages_power(clutter_removal):
+    single, averaged = (
+        np.exp(2 * through(PAIRS, RangeTime(scans_per_column=scans, clutter_removal=clutter_removal)))
+        for scans in (1, 30)
+    )
+    assert np.allclose(averaged, single[:, :, :180].reshape(3, 65, 6, 30, 1).mean(axis=3), rtol=1e-4)
+    if not clutter_removal:
+        assert np.allclose(single[..., 0], abs(COMPLEX.swapaxes(1, 2)) ** 2, rtol=1e-4, atol=20)
+
+
+@given(st.data())
+def test_an_impulse_lands_where_the_rulers_say(data):
+    def whole(least, most):
+        return data.draw(st.integers(least, most))
+
+    crop = Crop(top=whole(0, 4), height=whole(12, 20), left=whole(0, 4), width=whole(12, 16))
+    timeline = RangeTime(scans_per_column=whole(1, 3), clutter_removal=False)
+    doppler = RangeDoppler(skip_range_bins=whole(0, 3), range_stride=whole(1, 3))
+    resize = Resize(height=whole(3, 30), width=whole(3, 30))
+    inner = Crop(top=whole(0, 2), left=whole(0, 2))
+    steps = data.draw(
+        st.sampled_from(
+            [(crop, resize), (resize, inner), (crop, timeline, resize), (timeline, inner), (crop, doppler)]
+        )
+    )
+    axes = data.draw(st.sampled_from([("time", "range"), ("range", "time")]))
+    pipeline = Pipeline(SampleSpec(shape=(24, 24), axes=axes), steps)
+    assert (pipeline.rulers[1] is None) == (doppler in steps)
+    side = whole(0, 0 if doppler in steps else 1)
+    ruler, cells = pipeline.rulers[side], pipeline.output_shape[side]
+    centre = ruler.start + (whole(0, cells - 1) + 0.5) * ruler.step
+    x = np.zeros((1, 24, 24), np.float32)
+    np.moveaxis(x[0], axes.index(ruler.axis), 0)[int(centre)] = 1000
+    profile = np.moveaxis(pipeline.prepare(x)[0, ..., 0], side, 0).max(axis=1)
+    peak = ruler.start + (profile.argmax() + np.array([0, 1])) * ruler.step
+    reach = timeline.scans_per_column - 1 if ruler.axis == "time" and timeline in steps else 0
+    assert profile.max() > 0
+    assert peak[0] - reach < int(centre) + 1 and int(centre) < peak[1] + reach
+
+
+def test_rulers_of_an_image_a_signal_and_a_vector():
+    image = Pipeline(SampleSpec(shape=(3, 40, 60)), (Crop(size=20), Resize(height=10, width=5)))
+    assert image.rulers == (("height", 10, 2), ("width", 20, 4))
+    assert Pipeline(SampleSpec(shape=(9, 2), axes=("time", "channel")), ()).rulers == (("time", 0, 1), None)
+    assert Pipeline(SampleSpec(shape=(9,)), (ZScore(),)).rulers == (None, None)
 
 
 def test_every_way_to_store_a_recording_gives_one_map():
@@ -144,6 +211,10 @@ def test_preparing_takes_little_more_memory_than_its_result():
         ((50, 20, 2), None, (RangeDoppler(doppler_bins=86),), "the FFT's 64"),
         ((64, 64, 3), ("height", "width", "channel"), (THESIS,), "no 'time' axis"),
         ((200, 65, 2), None, (ZScore(), THESIS), "only 'crop' may come before"),
+        ((200, 14, 2), None, (RangeDoppler(range_stride=15),), "more than the 14 range bins"),
+        ((20, 9, 2), None, (RangeTime(scans_per_column=21),), "a recording's 20"),
+        ((1, 1, 2), None, (RangeTime(),), "at least 2 scans"),
+        ((200, 65, 2), None, (RangeTime(), THESIS), "only 'crop' may come before"),
         ((200, 65), None, (Magnitude(),), "are real"),
         ((9, 9), None, (Crop(top=5, height=5),), "reaches to 10 rows"),
         ((9, 9), None, (Crop(left=9),), "reaches to 10 columns"),

@@ -7,9 +7,10 @@ import pytest
 from tests.compilers import RV32, SANITIZE, STRICT
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.loading import load_dataset
-from tinypareto.data.preprocess import STEPS, Crop, Magnitude, RangeDoppler, Resize, ZScore
+from tinypareto.data.preprocess import STEPS, Crop, Magnitude, RangeDoppler, RangeTime, Resize, ZScore
 from tinypareto.data.preprocess.pipeline import Pipeline
-from tinypareto.data.settings import DataSettings
+from tinypareto.data.settings import DataSettings, SimulatorSettings
+from tinypareto.data.simulate import room
 from tinypareto.deploy.preprocess_c import generate_preprocess, push_order
 from tinypareto.errors import UserError
 
@@ -108,6 +109,28 @@ def test_clutter_100_db_above_the_noise(tmp_path, doppler_bins, unit):
     check_twin(tmp_path, x, [RangeDoppler(doppler_bins=doppler_bins, clutter_removal=True), ZScore()])
 
 
+@pytest.mark.parametrize(
+    ("steps", "held"),
+    [
+        ([RangeTime()], 2388),
+        ([Crop(left=9, width=135), RangeTime(scans_per_column=25), Resize(height=50)], 2368),
+        ([RangeDoppler(range_stride=2, doppler_bins=43, clutter_removal=True)], 26_352),
+    ],
+)
+def test_simulated_room(tmp_path, steps, held):
+    source = room.simulate(SimulatorSettings(name="uwb_room", recordings=20, sessions=20))
+    assert check_twin(tmp_path, source.x[:4], [*steps, ZScore()], source.axes).held_bytes == held
+
+
+@pytest.mark.parametrize("scans_per_column", [1, 7])
+@pytest.mark.parametrize("unit", [1e-6, 1.0])
+def test_range_time_with_clutter_100_db_above_the_noise(tmp_path, scans_per_column, unit):
+    rng = np.random.default_rng(0)
+    x = unit * (rng.normal(size=(20, 64, 8, 2)) + 1e5 * rng.normal(size=(20, 1, 8, 2)))
+    x[:, :, 3] = 0
+    check_twin(tmp_path, x, [RangeTime(scans_per_column=scans_per_column), ZScore()])
+
+
 def test_images(tmp_path):
     x = np.random.default_rng(0).integers(0, 256, (5, 48, 64, 3), np.uint8)
     assert check_twin(tmp_path, x, [Crop(size=40), ZScore()]).held_bytes == 4
@@ -141,15 +164,17 @@ def random_case(rng):
     radar = RangeDoppler(
         fft=[None, 64][side(2) - 1],
         skip_range_bins=side(2) - 1,
+        range_stride=side(3),
         doppler_bins=side(16),
         clutter_removal=rng.random() < 0.5,
     )
+    timeline = RangeTime(scans_per_column=side(4), clutter_removal=rng.random() < 0.7)
     later = [
         crop,
         Resize(height=side(20), width=side(20)),
         ZScore(per=rng.choice(["all", "channel", "feature"])),
     ]
-    steps = [[], [crop, radar], [radar], [Magnitude()]][side(4) - 1]
+    steps = [[], [crop, radar], [radar], [Magnitude()], [crop, timeline], [timeline]][side(6) - 1]
     return x, steps + [later[index] for index in rng.permutation(3)[: side(3)]], tuple(axes)
 
 

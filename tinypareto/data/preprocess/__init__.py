@@ -3,6 +3,7 @@
 from tinypareto.data.preprocess.crop import Crop
 from tinypareto.data.preprocess.magnitude import Magnitude
 from tinypareto.data.preprocess.range_doppler import RangeDoppler
+from tinypareto.data.preprocess.range_time import RangeTime
 from tinypareto.data.preprocess.resize import Resize
 from tinypareto.data.preprocess.step import Step
 from tinypareto.data.preprocess.zscore import ZScore
@@ -11,6 +12,7 @@ STEPS: dict[str, type[Step]] = {
     Crop.name: Crop,
     Magnitude.name: Magnitude,
     RangeDoppler.name: RangeDoppler,
+    RangeTime.name: RangeTime,
     Resize.name: Resize,
     ZScore.name: ZScore,
 }

@@ -24,6 +24,7 @@ class Grid:
     iq: bool = False  # the channels alternate I and Q
     raw: bool = False  # the values are still the sensor's, in the order of their arrival
     vector: bool = False  # one row and one column, which the network takes flat
+    by_column: bool = False  # on the device, the values come column by column
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -37,6 +38,21 @@ class Grid:
     def signals(self) -> int:
         """Channels, with an I/Q pair counted once."""
         return self.channels // 2 if self.iq else self.channels
+
+    @property
+    def lines(self) -> tuple[int, int]:
+        """How many rows or columns come one after another on the device, and how long each is."""
+        return (self.columns, self.rows) if self.by_column else (self.rows, self.columns)
+
+    @property
+    def held_type(self) -> str:
+        """In which the device stores a value."""
+        return self.dtype if np.dtype(self.dtype).itemsize < 4 else "float32"
+
+    @property
+    def least_power(self) -> float:
+        """Under which none is taken for a logarithm. For whole numbers it is one count."""
+        return 1e-30 if self.dtype == "float32" else 1.0
 
 
 def name_axes(spec: SampleSpec, expects_iq: bool, expects_time: bool) -> SampleSpec:

@@ -93,14 +93,17 @@ class Pipeline:
         """How many steps come before the first that needs statistics."""
         return next((index for index, step in enumerate(self.steps) if step.fitted), len(self.steps))
 
-    def prepare(self, x: NDArray[Any]) -> Batch:
-        """Raw samples through the leading steps. No sample affects another, so any split may share this."""
-        if (size := 4 * len(x) * self.grids[self.leading].size) > MAX_PREPARED_BYTES:
+    def refuse_too_many(self, samples: int) -> None:
+        if (size := 4 * samples * self.grids[self.leading].size) > MAX_PREPARED_BYTES:
             raise UserError(
                 f"The preprocessed samples would take {show_bytes(size)}, past the limit of "
                 f"{MAX_PREPARED_BYTES // 1024**3} GB. Crop or resize them, or use fewer.",
                 ("data", "preprocess"),
             )
+
+    def prepare(self, x: NDArray[Any]) -> Batch:
+        """Raw samples through the leading steps. No sample affects another, so any split may share this."""
+        self.refuse_too_many(len(x))
         return self.run(arrange(self.named_spec, x), 0, [{}] * self.leading)
 
     def fit(self, prepared: Batch) -> "FittedPipeline":

@@ -1,6 +1,8 @@
 """From scans to a range-Doppler map: a Hann window, an FFT along slow time, and the log of the magnitude."""
 
-from typing import ClassVar
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from tinypareto.data.preprocess.step import LIBM_FLOPS, Batch, Buffer, Step, Tab
 
 MIN_SCANS = 4
 MAX_FFT = 2**15
+MATRIX_WORK = 48  # products for each point of the FFT, up to which NumPy's matrix product is the quicker
+MATRIX_POINTS = 1024  # past which the matrix takes longer to make than it saves
 
 
 class RangeDoppler(Step):
@@ -24,6 +28,7 @@ class RangeDoppler(Step):
 
     fft: int | None = Field(None, ge=MIN_SCANS, le=MAX_FFT)
     skip_range_bins: int = Field(0, ge=0)
+    range_stride: int = Field(1, ge=1)  # keeps the middle one of every so many range bins
     doppler_bins: int | None = Field(None, ge=1)  # kept around zero
     clutter_removal: bool = False  # subtracts each range bin's mean over the window
 
@@ -34,12 +39,16 @@ class RangeDoppler(Step):
             raise ValueError(f"{fft} is not a power of two. Use {2 ** fft.bit_length()}.")
         return fft
 
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        """A candidate's key comes from its repr, and saved runs name their checkpoints by it."""
+        return [pair for pair in super().__repr_args__() if pair != ("range_stride", 1)]
+
     def points(self, grid: Grid) -> int:
         return self.fft or 1 << (grid.rows - 1).bit_length()
 
-    def least_floor(self, grid: Grid) -> float:
-        """For whole numbers, one count: less than their rounding noise."""
-        return 1e-30 if grid.dtype == "float32" else 1.0
+    def range_bins(self, grid: Grid) -> slice:
+        first = self.skip_range_bins + self.range_stride // 2
+        return slice(first, first + self.output(grid).rows * self.range_stride, self.range_stride)
 
     def output(self, grid: Grid) -> Grid:
         self.require_raw(grid)
@@ -54,34 +63,49 @@ class RangeDoppler(Step):
             raise self.refusal(
                 f"'skip_range_bins: {self.skip_range_bins}' leaves none of the {grid.columns} bins. Lower it."
             )
+        if self.range_stride > (left := grid.columns - self.skip_range_bins):
+            raise self.refusal(
+                f"'range_stride: {self.range_stride}' is more than the {left} range bins. Lower it."
+            )
         if (bins := self.doppler_bins or points) > points:
             raise self.refusal(
                 f"'doppler_bins: {bins}' is more than the FFT's {points}. Lower it, or raise 'fft'."
             )
-        return Grid(grid.columns - self.skip_range_bins, bins, grid.signals)
+        return Grid(left // self.range_stride, bins, grid.signals)
 
     def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
-        return recut(columns, self.skip_range_bins), None
+        centre = self.range_bins(grid).start + 0.5
+        return recut(columns, centre - self.range_stride / 2, self.range_stride), None
 
     def apply(self, x: Batch, grid: Grid, statistics: Tables) -> Batch:
-        kept = np.ascontiguousarray(x[:, :, self.skip_range_bins :], np.float64)
-        scans = np.ascontiguousarray(np.moveaxis(kept.view(np.complex128) if grid.iq else kept, 1, -1))
-        motion = (scans - scans[..., :1]).reshape(len(x), -1)
-        energy = np.vecdot(motion, motion).real / (scans[0].size // grid.rows)
-        floor = self.relative_floor * energy + self.least_floor(grid)
+        mapped = self.output(grid)
+        kept = np.ascontiguousarray(x[:, :, self.range_bins(grid)], np.float64).reshape(len(x), grid.rows, -1)
+        motion = (kept - kept[:, :1]).reshape(len(x), -1)
+        energy = np.vecdot(motion, motion) / (mapped.rows * mapped.channels)
+        floor = self.relative_floor * energy + grid.least_power
+        series = (kept.view(np.complex128) if grid.iq else kept).swapaxes(1, 2)
+        if (
+            grid.rows * mapped.columns <= MATRIX_WORK * (points := self.points(grid))
+            and points <= MATRIX_POINTS
+        ):
+            spectrum = series @ _matrix(self, grid)
+        else:
+            spectrum = self.spectrum(series, grid)
+        power = spectrum.real**2 + spectrum.imag**2 + floor[:, None, None]
+        logarithm: Batch = (0.5 * np.log(power)).astype(np.float32)
+        return logarithm.reshape(len(x), mapped.rows, mapped.channels, -1).swapaxes(2, 3)
+
+    def spectrum(self, series: NDArray[Any], grid: Grid) -> NDArray[np.complex128]:
+        """The kept Doppler bins of series that run along the last axis."""
+        series = np.ascontiguousarray(series)
         if self.clutter_removal:
-            scans -= scans.mean(axis=-1, keepdims=True)
-        spectrum = np.fft.fft(scans * np.hanning(grid.rows), self.points(grid))[..., self._bins(grid)]
-        power = spectrum.real**2 + spectrum.imag**2 + floor[:, None, None, None]
-        return (0.5 * np.log(power)).astype(np.float32).swapaxes(2, 3)
+            series = series - series.mean(axis=-1, keepdims=True)
+        return np.fft.fft(series * np.hanning(grid.rows), self.points(grid))[..., self._bins(grid)]
 
     def keeps_scans(self, grid: Grid) -> bool:
         """Whether the device holds the scans for an FFT, or else running sums of the kept Doppler bins."""
         scans, sums = (sum(buffer.bytes for buffer in way) for way in self._ways(grid))
         return scans <= sums
-
-    def held_type(self, grid: Grid) -> str:
-        return grid.dtype if np.dtype(grid.dtype).itemsize < 4 else "float32"
 
     def buffers(self, grid: Grid) -> list[Buffer]:
         scans, sums = self._ways(grid)
@@ -111,7 +135,13 @@ class RangeDoppler(Step):
 
     def _ways(self, grid: Grid) -> tuple[list[Buffer], list[Buffer]]:
         mapped = self.output(grid)
-        scan, held = mapped.rows * grid.channels, self.held_type(grid)
+        scan, held = mapped.rows * grid.channels, grid.held_type
         scans = [Buffer("scans", grid.rows * scan, held), Buffer("spectrum", 2 * self.points(grid))]
         sums = [Buffer("sums", 2 * mapped.size), Buffer("first", scan, held)]
         return scans, sums + [Buffer("drift", scan)] * self.clutter_removal
+
+
+@lru_cache(maxsize=1)
+def _matrix(step: RangeDoppler, grid: Grid) -> NDArray[np.complex128]:
+    """The spectrum is linear in the series, so those of the unit impulses give it: (scans, Doppler bins)."""
+    return np.ascontiguousarray(step.spectrum(np.eye(grid.rows), grid))
