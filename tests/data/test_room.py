@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -6,7 +8,7 @@ from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess import RangeTime
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.settings import SimulatorSettings
-from tinypareto.data.simulate.room import RADAR, simulate
+from tinypareto.data.simulate.room import RADAR, Room, simulate
 
 
 def simulated(**settings):
@@ -49,24 +51,27 @@ def test_only_its_own_seed_decides():
     assert not np.array_equal(first, other)
 
 
-@pytest.fixture(scope="module")
-def levels(rooms):
+def moving(source):
     """The log amplitude of what moves in each range bin."""
-    pipeline = Pipeline(SampleSpec.of(rooms.x, rooms.axes), (RangeTime(scans_per_column=201),))
-    return pipeline.prepare(rooms.x)[:, :, 0, 0]
+    pipeline = Pipeline(SampleSpec.of(source.x, source.axes), (RangeTime(scans_per_column=201),))
+    return pipeline.prepare(source.x)[:, :, 0, 0]
 
 
-@pytest.mark.parametrize(("edge", "outwards"), [(0, -1), (1, 1)])
-def test_the_echoes_fall_off_from_the_edges_of_a_span(rooms, levels, edge, outwards):
+def test_in_a_bare_quiet_room_the_echoes_fall_off_from_the_edges_of_a_span(monkeypatch):
     """The log of a Gaussian pulse of one bin's width falls by the distance from its peak in each bin."""
-    close = np.flatnonzero(metres(rooms)[:, 0, 1] < 2.5)
-    edges = rooms.spans[close, 0, edge]
-    border = np.rint(edges).astype(int) + 2 * outwards
-    slopes = levels[close, border] - levels[close, border - 1]
-    assert abs(np.median(border + slopes - edges)) < 0.25
+    room = Room.draw(np.random.default_rng(0))
+    bare = replace(room, noise=0, gain=30, clutter=0 * room.clutter, reflectances=np.zeros(2))
+    monkeypatch.setattr(Room, "draw", lambda rng: bare)
+    source = simulated(recordings=60)
+    alone = source.labels == "1"
+    levels, edges = moving(source)[alone], source.spans[alone, 0]
+    borders = np.rint(edges).astype(int) + np.array([-2, 2])
+    slopes = np.take_along_axis(levels, borders, 1) - np.take_along_axis(levels, borders - 1, 1)
+    assert np.median(borders + slopes - edges, axis=0) == pytest.approx([0, 0], abs=0.15)
 
 
-def test_people_stand_out_even_far_away_but_a_threshold_does_not_find_them(rooms, levels):
+def test_people_stand_out_even_far_away_but_a_threshold_does_not_find_them(rooms):
+    levels = moving(rooms)
     over_noise = levels - np.quantile(levels, 0.2, axis=1, keepdims=True)
     near, far = np.moveaxis(rooms.spans, -1, 0)[..., None]
     centres = np.arange(RADAR.bins) + 0.5
