@@ -39,6 +39,23 @@ def experiment(folder, side=12, **changes):
     } | changes
 
 
+def ranges(folder, labels=lambda y: y, **changes):
+    """Maps of 40 range bins in which up to two people are bright bands."""
+    rng = np.random.default_rng(0)
+    near = rng.integers([0, 20], [12, 32], (400, 2))
+    y = np.stack([near, near + rng.integers(4, 8, near.shape)], axis=-1).astype(float)
+    y[rng.random(near.shape) < 0.4] = np.nan
+    inside = ((y[..., :1] <= np.arange(40)) & (np.arange(40) < y[..., 1:])).any(axis=1)
+    np.savez(folder / "ranges.npz", x=rng.normal(2 * inside[..., None], 1, (400, 40, 4)), y=labels(y))
+    return {
+        "data": {"path": str(folder / "ranges.npz"), "bin_length": 0.05},
+        "task": "range_detection",
+        "device": "esp32",
+        "space": {"family": "tycnn", "kernel": 5, "blocks": 1, "input_pool": False, "dropout": 0},
+        "budget": {"trials": 2},
+    } | changes
+
+
 def plan_of(values):
     return Plan.make(parse_experiment(Document(values)))
 

@@ -43,7 +43,7 @@ def test_paths_start_at_the_experiment(tmp_path):
         ({"simulate": "uwb_cabin"}, "exactly one of 'path'"),
         ({"path": None, "simulate": "uwb"}, "uwb_cabin"),
         ({"path": None, "simulate": {"name": "uwb_cabin", "recordings": 25}}, "Lower 'sessions'"),
-        ({"test": "each_group"}, "not built yet"),
+        ({"test": "every_group"}, "Write each_group"),
         ({"test": {"fraction": 0.2, "path": "b.npz"}}, "exactly one of 'groups'"),
         ({"test": {"fraction": 20}}, "less than 1"),
         ({"test": {"groups": [1]}}, "no 'group'"),

@@ -8,6 +8,7 @@ from tinypareto.search_spaces.family import Family
 from tinypareto.search_spaces.tycnn import TyCnn
 
 FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Linear, Mlp, TyCnn)}
+REDUNDANT_FEATURES = 64  # of so many, a network should not lean on a few, which drift between sessions
 
 
 def default_space(input_shape: Shape, task: str) -> dict[str, Any]:
@@ -16,8 +17,8 @@ def default_space(input_shape: Shape, task: str) -> dict[str, Any]:
             "family": "mlp",
             "layers": [1, 2],
             "units": [8, 16, 32, 64],
-            "input_dropout": [0.0, 0.15, 0.3, 0.5],
-            "dropout": [0.0, 0.2],
+            "input_dropout": [0.2, 0.3, 0.4] if input_shape[0] >= REDUNDANT_FEATURES else 0.0,
+            "dropout": [0.0, 0.1],
         }
     if len(input_shape) == 1:
         return {

@@ -6,7 +6,8 @@ from math import ceil
 
 import numpy as np
 
-from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
+from tinypareto.data.preprocess.cache import PreparedCache
+from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.interpreter import run_float
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.tflite_writer import write_tflite
@@ -56,7 +57,7 @@ class Fit:
 class Workbench:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.prepared = lru_cache(maxsize=2)(self._prepare)
+        self.prepared = PreparedCache(problem.dataset.x)
         self._trainer = lru_cache(maxsize=1)(_trace)
 
     def fit(
@@ -80,9 +81,6 @@ class Workbench:
         return Fit(
             self.problem, candidate, decoder, trainer, prepared, preprocess, rows, steps, seed, checkpoint
         )
-
-    def _prepare(self, pipeline: Pipeline) -> Array:
-        return pipeline.prepare(self.problem.dataset.x)
 
 
 def _trace(candidate: Candidate) -> Trainer:
