@@ -105,4 +105,5 @@ class StandIn:
 
 
 def drive(values, out, *workers, watch=lambda run, activity: None):
-    return search(plan_of(values), out, workers or [StandIn()], time.monotonic(), watch)
+    workers = workers or [StandIn()]
+    return search(plan_of(values), out, lambda: workers, time.monotonic(), watch)

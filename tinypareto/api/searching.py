@@ -17,7 +17,7 @@ from tinypareto.reports.progress import Progress
 from tinypareto.reports.sweep_text import sweep_text
 from tinypareto.reports.tables import write_trials
 from tinypareto.reports.terminal import overview_text, result_text
-from tinypareto.runners.jobs import Worker
+from tinypareto.runners.jobs import Pool
 from tinypareto.runners.local import local_workers
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.sweep import members_of, run_sweep
@@ -73,9 +73,7 @@ def run(
     return sweep
 
 
-def _search(
-    workers: Sequence[Worker], console: Console, experiment: Experiment, folder: Path, started: float
-) -> Run:
+def _search(pool: Pool, console: Console, experiment: Experiment, folder: Path, started: float) -> Run:
     from tinypareto.reports.build import write_reports
     from tinypareto.runners.driver import search
 
@@ -93,7 +91,7 @@ def _search(
     plan = Plan.make(experiment)
     console.print(overview_text(plan.overview, knobs=False))
     with progress.shown():
-        result = search(plan, folder, workers, started, watch)
+        result = search(plan, folder, pool, started, watch)
     if not result.front:
         causes = [
             *result.record.failed_exports.values(),

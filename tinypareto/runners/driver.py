@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from tinypareto.errors import SearchError
 from tinypareto.experiment.settings import Budget
 from tinypareto.runners.clock import Clock
-from tinypareto.runners.jobs import Failed, Job, Outcome, Repeat, Train, Worker
+from tinypareto.runners.jobs import Failed, Job, Outcome, Pool, Repeat, Train, Worker
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.repeats import Repeats
@@ -37,7 +37,7 @@ _LIBRARIES = (
 )
 
 
-def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, watch: Watcher) -> Run:
+def search(plan: Plan, path: Path, pool: Pool, started: float, watch: Watcher) -> Run:
     """Begin, resume or extend the run in `path`. The budget counts from `started`, a monotonic time."""
     experiment = plan.problem.experiment
     versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
@@ -59,6 +59,7 @@ def search(plan: Plan, path: Path, workers: Sequence[Worker], started: float, wa
             started, run.record.seconds, allowed and run.record.budget_start + allowed - CLOSING_SECONDS
         )
         ledger = Ledger(plan, writer, run, clock)
+        workers = pool()
         scheduler = Scheduler(plan, ledger, strategy, clock, len(workers))
         finished = False
         try:

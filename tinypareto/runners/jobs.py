@@ -1,6 +1,6 @@
 """What passes between the driver and a worker. A job is a pure function of itself and the `Problem`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -86,11 +86,26 @@ class Failed:
     cause: str
 
 
+@dataclass(frozen=True)
+class Lost:
+    """The worker or its machine went away, which may not be the job's fault. The driver gives it again."""
+
+    cause: str
+
+
 Job = Train | Finalize | Repeat
-Outcome = tuple[Trained | Exported | Failed, float]  # with the seconds that the job took
+Outcome = tuple[Trained | Exported | Failed | Lost, float]  # with the seconds that the job took
 
 
 class Worker(Protocol):
-    """Runs one job at a time. Its future never raises: whatever goes wrong comes back as `Failed`."""
+    """Runs one job at a time. Its future never raises: whatever goes wrong comes back as `Failed` or `Lost`."""
 
     def submit(self, problem: Problem, job: Job) -> Future[Outcome]: ...
+
+    def abort(self) -> None:
+        """End the job under way without blocking. Its future resolves soon, and the worker stays usable."""
+
+
+# The workers at present, each the same object from call to call. They come and go, and there may be none.
+# It is called at each turn of the driver's loop. An error that it raises ends the run, which can be resumed.
+Pool = Callable[[], Sequence[Worker]]

@@ -18,28 +18,31 @@ from typing import IO, cast
 
 from joblib import cpu_count
 
-from tinypareto.runners.jobs import Failed, Job, Outcome, Problem
+from tinypareto.runners.jobs import Job, Lost, Outcome, Pool, Problem
 
 WORKER_BYTES = 1.5 * 1024**3
-ATTEMPTS = 2  # a job that ends two processes is to blame
 
 
 class LocalWorker:
-    """One warm process. When it dies, a new one takes its place and its job."""
+    """One warm process. When it dies, a new one takes its place."""
 
     def __init__(self) -> None:
-        self._closed, self._guard = False, threading.Lock()
+        self._aborted, self._guard = False, threading.Lock()
         self._courier = ThreadPoolExecutor(1)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the worker)
         self._start()
 
     def submit(self, problem: Problem, job: Job) -> Future[Outcome]:
+        self._aborted = False
         return self._courier.submit(self._run, problem, job)
 
-    def close(self) -> None:
+    def abort(self) -> None:
         with self._guard:
-            self._closed = True
+            self._aborted = True
             self._process.kill()
+
+    def close(self) -> None:
+        self.abort()
         self._courier.shutdown()
         self._reap()
         self._log.close()
@@ -59,16 +62,15 @@ class LocalWorker:
 
     def _run(self, problem: Problem, job: Job) -> Outcome:
         started = time.monotonic()
-        for _ in range(ATTEMPTS):
-            with self._guard:
-                if self._process.poll() is not None and not self._closed:
-                    self._reap()
-                    self._start()
-            try:
-                return self._exchange(problem, job)
-            except (OSError, EOFError, pickle.UnpicklingError):
-                self._process.wait()
-        return Failed(self._cause_of_death()), time.monotonic() - started
+        with self._guard:
+            if self._process.poll() is not None and not self._aborted:
+                self._reap()
+                self._start()
+        try:
+            return self._exchange(problem, job)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._process.wait()
+        return Lost(self._cause_of_death()), time.monotonic() - started
 
     def _exchange(self, problem: Problem, job: Job) -> Outcome:
         inbox, outbox = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
@@ -93,10 +95,11 @@ class LocalWorker:
 
 
 @contextmanager
-def local_workers(count: int | None) -> Iterator[list[LocalWorker]]:
+def local_workers(count: int | None) -> Iterator[Pool]:
     """Each has one thread, which is the most efficient and repeats exactly."""
     with ExitStack() as stack:
-        yield [stack.enter_context(closing(LocalWorker())) for _ in range(count or _usual_count())]
+        workers = [stack.enter_context(closing(LocalWorker())) for _ in range(count or _usual_count())]
+        yield lambda: workers
 
 
 def _usual_count() -> int:
