@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
+from rich.text import Text
 
 from tinypareto.api.experiments import Source, open_document
 from tinypareto.errors import SearchError, UserError
-from tinypareto.experiment.parsing import parse_experiment
 from tinypareto.experiment.settings import Experiment
 from tinypareto.reports.progress import Progress
 from tinypareto.reports.sweep_text import sweep_text
@@ -19,8 +19,10 @@ from tinypareto.reports.tables import write_trials
 from tinypareto.reports.terminal import overview_text, result_text
 from tinypareto.runners.jobs import Pool
 from tinypareto.runners.local import local_workers
+from tinypareto.runners.members import parts_of
 from tinypareto.runners.plan import Plan
-from tinypareto.runners.sweep import members_of, run_sweep
+from tinypareto.runners.sweep import run_sweep
+from tinypareto.settings.document import Document
 from tinypareto.store.folder import EXPERIMENT, RUN, Run
 from tinypareto.store.records import Overview
 from tinypareto.store.sweep import Sweep
@@ -31,10 +33,11 @@ CSV_SECONDS = 1.0  # between two writes of trials.csv
 def check(experiment: Source, *, overrides: Mapping[str, Any] | None = None) -> Overview:
     """Read the data, split it and price the space, without training. Of several runs, the first is told."""
     document = open_document(experiment, overrides)
-    with document.blame():
-        parsed = parse_experiment(document)
-        overviews = [Plan.make(each).overview for each in [own for _, own in members_of(parsed)] or [parsed]]
-        return overviews[0]
+    overviews = []
+    for part in parts_of(document, overrides or ()):
+        with part.document.blame():
+            overviews.append(Plan.make(part.experiment).overview)
+    return overviews[0]
 
 
 def run(
@@ -53,27 +56,26 @@ def run(
     started, console = time.monotonic(), Console(quiet=quiet, highlight=False)
     if workers is not None and not 1 <= workers <= 1024:
         raise UserError(f"Cannot use {workers} workers. Ask for 1 to 1024.")
-    document = open_document(
-        experiment, {**(overrides or {}), **({} if budget is None else {"budget": budget})}
-    )
-    with document.blame():
-        parsed = parse_experiment(document)
-    folder = Path(out) if out else _default_folder(document.path, parsed.name)
+    overrides = {**(overrides or {}), **({} if budget is None else {"budget": budget})}
+    document = open_document(experiment, overrides)
+    parts = parts_of(document, overrides)
+    folder = Path(out) if out else _default_folder(document)
     # The workers load TensorFlow while the driver loads the data.
-    with local_workers(workers) as pool, document.blame():
+    with local_workers(workers) as pool:
         from tinypareto.reports.build import write_sweep_reports
 
-        if not (members := members_of(parsed)):
-            found = _search(pool, console, parsed, folder, started)
+        if parts[0].member is None:
+            with parts[0].document.blame():
+                found = _search(console, parts[0].experiment, folder, pool, started)
             console.print(result_text(found))
             return found
-        sweep = run_sweep(parsed, members, folder, started, partial(_search, pool, console))
+        sweep = run_sweep(document.name, parts, folder, pool, started, partial(_search, console))
     write_sweep_reports(sweep)
     console.print(sweep_text(sweep))
     return sweep
 
 
-def _search(pool: Pool, console: Console, experiment: Experiment, folder: Path, started: float) -> Run:
+def _search(console: Console, experiment: Experiment, folder: Path, pool: Pool, started: float) -> Run:
     from tinypareto.reports.build import write_reports
     from tinypareto.runners.driver import search
 
@@ -89,6 +91,7 @@ def _search(pool: Pool, console: Console, experiment: Experiment, folder: Path, 
             written = time.monotonic()
 
     plan = Plan.make(experiment)
+    console.rule(Text(experiment.name), align="left")
     console.print(overview_text(plan.overview, knobs=False))
     with progress.shown():
         result = search(plan, folder, pool, started, watch)
@@ -101,8 +104,8 @@ def _search(pool: Pool, console: Console, experiment: Experiment, folder: Path, 
     return result
 
 
-def _default_folder(source: Path | None, name: str) -> Path:
+def _default_folder(document: Document) -> Path:
     """A run's own experiment.yaml goes on in that run."""
-    if source and source.name == EXPERIMENT and source.with_name(RUN).exists():
+    if (source := document.path) and source.name == EXPERIMENT and source.with_name(RUN).exists():
         return source.parent
-    return Path("runs", name)
+    return Path("runs", document.name)

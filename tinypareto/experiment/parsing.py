@@ -1,5 +1,6 @@
 """Reading the blocks of an experiment file."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from tinypareto.data.preprocess import STEPS
 from tinypareto.data.preprocess.step import Step
 from tinypareto.data.settings import DataSettings, ValidationSettings
 from tinypareto.errors import KeyPath, UserError, suggest
-from tinypareto.experiment.settings import Budget, Experiment, SearchSettings
+from tinypareto.experiment.settings import Budget, Experiment, SearchSettings, StartFrom
 from tinypareto.objectives.tasks import TASKS
 from tinypareto.search_spaces.families import FAMILIES
 from tinypareto.search_spaces.family import Family
@@ -33,6 +34,7 @@ class _File(Settings):
     device: str | dict[str, Any]
     runtime: Literal["tflm"] = "tflm"
     space: Any = None
+    start_from: Any = None
     training: Any = None
     compression: Any = None
     validation: Any = None
@@ -41,11 +43,16 @@ class _File(Settings):
     search: Any = None
     budget: Any = "5min"
     seed: int = Field(0, ge=0, lt=2**31)
+    sweep: Any = None
 
 
 def parse_experiment(document: Document) -> Experiment:
     folder = document.path.resolve().parent if document.path else Path.cwd()
     file = _File.parse(document.values, ("",))
+    if file.sweep:
+        raise UserError(
+            "a sweep is several experiments, and this takes one. Add --set sweep=null.", ("sweep",)
+        )
     data = dict(file.data)
     steps = data.pop("preprocess", None)
     for key in data.keys() - DataSettings.model_fields.keys():
@@ -58,10 +65,11 @@ def parse_experiment(document: Document) -> Experiment:
         if isinstance(file.device, str)
         else parse_device(file.device, "custom", ("device",))
     )
+    start_from = None if file.start_from is None else _start_from(file.start_from, folder)
     return Experiment(
-        name=document.path.stem if document.path else "experiment",
+        name=document.name,
         data=DataSettings.parse(data, ("data",)).anchored(folder),
-        preprocess=_preprocess(steps),
+        preprocess=() if start_from and not steps else _preprocess(steps),
         task=task,
         space=parse_space(file.space) if file.space else None,
         training=Template.parse(Recipe, file.training, ("training",), "training."),
@@ -74,11 +82,19 @@ def parse_experiment(document: Document) -> Experiment:
         search=SearchSettings.parse(file.search or {}, ("search",)),
         budget=Budget.parse(file.budget, ("budget",)),
         seed=file.seed,
+        start_from=start_from,
     )
 
 
 def parse_space(raw: object) -> Template[Family]:
     return _named_block(FAMILIES, "family", raw, ("space",), "")
+
+
+def _start_from(raw: object, folder: Path) -> StartFrom:
+    start = StartFrom.parse(raw, ("start_from",))
+    # Path.expanduser raises on a name such as '~runs'.
+    path = os.path.realpath(folder / os.path.expanduser(start.path))  # noqa: PTH111
+    return start.model_copy(update={"path": Path(path)})
 
 
 def _named_block(

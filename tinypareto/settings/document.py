@@ -39,6 +39,10 @@ class Document:
             raise UserError(f"{path} holds no settings. It should have lines of the form 'key: value'.")
         return cls(values, path, lines)
 
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else "experiment"
+
     @contextmanager
     def blame(self) -> Iterator[None]:
         """Give each `UserError` that names a key its file and line."""
