@@ -14,7 +14,9 @@ from tinypareto.deploy.bundle import bundle_files
 from tinypareto.deploy.interpreter import EXACT_KERNELS
 from tinypareto.deploy.manifest import MANIFEST, MODEL
 from tinypareto.deploy.new_data import NewData, from_arrays, from_dataset, from_file
-from tinypareto.deploy.results import Bundle, Evaluation, Predictions, class_scores
+from tinypareto.deploy.predictions.base import Outputs, Predictions
+from tinypareto.deploy.predictions.registry import PREDICTIONS
+from tinypareto.deploy.results import Bundle, Evaluation, class_scores
 from tinypareto.deploy.retarget import adopt, retarget
 from tinypareto.deploy.shipped import Shipped, read_bare
 from tinypareto.deploy.verify import VerificationError, verify
@@ -61,18 +63,28 @@ def export(
 
 
 def predict(
-    model: Location, data: Source | Array, *, x: str | None = None, out: Location | None = None
+    model: Location,
+    data: Source | Array,
+    *,
+    x: str | None = None,
+    out: Location | None = None,
+    group: Any = None,
+    gate: float | None = None,
 ) -> Predictions:
     """Run a model's folder on raw samples: a file, a folder, an array, or an experiment's test set.
 
-    `x` names the file's array of samples, and `out` a CSV file to write.
+    `x` names the file's array of samples, and `out` a CSV file to write. For tracks, `group` parts the
+    sequences, as it is given to `evaluate`, and `gate` is how many metres a person may move between two maps.
     """
     shipped = Shipped.read(_model_folder(Path(model)))
-    new = _read(shipped, data, labelled=False, x=x)
-    scores = shipped.outputs(new.x)
-    found = Predictions(
-        shipped.manifest.classes, new.names, shipped.decoder.decode(scores), scores, new.simulated
-    )
+    kind = PREDICTIONS[task := shipped.manifest.task]
+    if not kind.tracked and (gate is not None or group is not None):
+        raise UserError(f"'gate' and 'group' are for tracks, which {task} has none of. Leave them out.")
+    if gate is not None and not 0 < gate < np.inf:
+        raise UserError(f"A gate of {gate:g} is not valid. Give a number of metres above 0.")
+    new = _read(shipped, data, labelled=False, ordered=kind.tracked, x=x, group=group)
+    outputs = Outputs(shipped.outputs(new.x), new.names, new.simulated, new.groups, gate)
+    found = kind.of(shipped.decoder, outputs)
     if out is not None:
         _write_csv(Path(out), predictions_csv(found))
     return found
@@ -100,7 +112,8 @@ def evaluate(
         )
     if groups == 1:
         notes.append("All samples are of one group, so the interval leaves out how groups differ.")
-    per_class = class_scores(manifest.classes, predicted, new.y)
+    indices = PREDICTIONS[manifest.task].as_classes(shipped.decoder, predicted, new.y)
+    per_class = class_scores(manifest.classes, *indices) if indices else {}
     return Evaluation(scores, manifest.metric, groups, per_class, EXACT_KERNELS, new.simulated, tuple(notes))
 
 
@@ -135,7 +148,7 @@ def _is_experiment(data: Source | Array) -> bool:
     return named or isinstance(data, Mapping)
 
 
-def _read(shipped: Shipped, data: Any, labelled: bool, **columns: Any) -> NewData:
+def _read(shipped: Shipped, data: Any, labelled: bool, ordered: bool = False, **columns: Any) -> NewData:
     given = {key: value for key, value in columns.items() if value is not None}
     if _is_experiment(data):
         if given:
@@ -146,7 +159,7 @@ def _read(shipped: Shipped, data: Any, labelled: bool, **columns: Any) -> NewDat
     for key, value in given.items():
         if not isinstance(value, str):
             raise UserError(f"With a file, '{key}' is the name of one of its arrays.")
-    return from_file(shipped, Path(data), labelled, given)
+    return from_file(shipped, Path(data), labelled, ordered, given)
 
 
 def _test_set(shipped: Shipped, source: Source, labelled: bool) -> NewData:
@@ -157,6 +170,12 @@ def _test_set(shipped: Shipped, source: Source, labelled: bool) -> NewData:
     document = open_document(source, None)
     with document.blame():
         experiment = parse_experiment(document)
+        if labelled and (task := experiment.task.kind.name) != shipped.manifest.task:
+            raise UserError(
+                f"The experiment is for {task}, but the model for {shipped.manifest.task}. "
+                "Give the model's own experiment, or the data's file.",
+                ("task",),
+            )
         dataset = load_dataset(experiment.data, experiment.task.kind.labels)
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
     return from_dataset(shipped, dataset, splits.test, labelled)

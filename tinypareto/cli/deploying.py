@@ -12,6 +12,7 @@ from tinypareto.cli.options import DeviceName, Json, RuntimeName, show
 ModelFolder = Annotated[Path, Argument(help="A model's folder, such as RUN/models/m017.")]
 Data = Annotated[Path, Argument(help="Raw samples; or an experiment file, for its test set.")]
 SamplesName = Annotated[str | None, Option(help="The array of samples.", show_default="as in training")]
+GroupsName = Annotated[str | None, Option(help="The array of groups.", show_default="as in training")]
 
 
 def export(
@@ -32,12 +33,17 @@ def predict(
     data: Data,
     out: Annotated[Path | None, Option(help="A new CSV file for the predictions.")] = None,
     x: SamplesName = None,
+    group: GroupsName = None,
+    gate: Annotated[
+        float | None,
+        Option(help="For tracks: the metres that a person may move between two maps.", show_default="1"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run an exported model on raw data, with the device's arithmetic."""
     from tinypareto.reports.deployment import predictions_text
 
-    predictions = tinypareto.predict(model, data, x=x, out=out)
+    predictions = tinypareto.predict(model, data, x=x, out=out, group=group, gate=gate)
     if as_json:
         print(json.dumps(predictions.to_json(), indent=1))
     else:
@@ -49,7 +55,7 @@ def evaluate(
     data: Data,
     x: SamplesName = None,
     y: Annotated[str | None, Option(help="The array of labels.", show_default="as in training")] = None,
-    group: Annotated[str | None, Option(help="The array of groups.", show_default="as in training")] = None,
+    group: GroupsName = None,
     as_json: Json = False,
 ) -> None:
     """Score an exported model on labelled raw data."""

@@ -13,12 +13,14 @@ from tinypareto.constraints.target import Target
 from tinypareto.data.preprocess.grid import row_axes
 from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.board import COMPONENTS, board_for
+from tinypareto.deploy.decoder_c import decoder_parts
 from tinypareto.deploy.golden import PATCHES, checksum, make_golden
 from tinypareto.deploy.interpreter import EXACT_KERNELS
 from tinypareto.deploy.literals import c_templates, markdown
 from tinypareto.deploy.manifest import MANIFEST, MODEL, BareManifest, Manifest
 from tinypareto.deploy.preprocess_c import generate_preprocess
 from tinypareto.network.tflite_reader import read_tflite
+from tinypareto.objectives.metrics import show_score
 
 COMPONENT = "components/predictor"
 
@@ -36,7 +38,9 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
     golden = make_golden(model, graph, fitted)
     table_bytes = _table_bytes(fitted) if fitted else 0
     test_bytes = 8 * len(golden.noise.units) + golden.output.size + len(golden.low_bits) * bool(fitted)
-    context = {
+    decoding = decoder_parts(_templates("decoders"), graph, manifest)
+    test_bytes += decoding["probes"].size + decoding["task"].test_bytes
+    context = decoding | {
         "model": model,
         "graph": graph,
         "operators": sorted({operator.kind for operator in graph.operators}),
@@ -50,7 +54,7 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
         "table_bytes": table_bytes,
         "test_bytes": test_bytes,
     }
-    templates = _templates()
+    templates = _templates("esp_idf")  # the project, file for file
     files: dict[str, bytes | str] = {
         name.removesuffix(".j2"): templates.get_template(name).render(context)
         for name in templates.list_templates(["j2"])
@@ -69,18 +73,20 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
 
 
 @cache
-def _templates() -> Environment:
-    """The template folder is the project, file for file."""
-    environment = c_templates("esp_idf")
+def _templates(folder: str) -> Environment:
+    environment = c_templates(folder)
     environment.filters.update(
         markdown=markdown,
         checksum=checksum,
         thousands="{:,}".format,
-        percent="{:.1%}".format,
         camel_case=lambda kind: kind.title().replace("_", ""),
     )
     environment.globals.update(
-        components=COMPONENTS, patches=PATCHES, kernels=EXACT_KERNELS, show_cost=show_cost
+        components=COMPONENTS,
+        patches=PATCHES,
+        kernels=EXACT_KERNELS,
+        show_cost=show_cost,
+        show_score=show_score,
     )
     return environment
 

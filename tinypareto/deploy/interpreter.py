@@ -24,10 +24,13 @@ def quantize_input(graph: OpGraph, x: NDArray[np.floating]) -> Int8:
     return np.clip(steps + graph.input.zero_point, -128, 127).astype(np.int8)
 
 
+def dequantize_output(graph: OpGraph, outputs: NDArray[np.integer]) -> NDArray[np.float32]:
+    return (outputs.astype(np.float32) - graph.output.zero_point) * np.float32(graph.output.scale)
+
+
 def run_float(model: bytes, x: NDArray[np.floating]) -> NDArray[np.float32]:
     graph = read_tflite(model)
-    outputs = _run(graph, quantize_input(graph, x))
-    return (outputs.astype(np.float32) - graph.output.zero_point) * np.float32(graph.output.scale)
+    return dequantize_output(graph, _run(graph, quantize_input(graph, x)))
 
 
 def run_int8(model: bytes, inputs: Int8) -> Int8:

@@ -1,5 +1,6 @@
 """Raw samples for a shipped model, from a file, an array or a data set."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from tinypareto.data.dataset import Dataset, LabelKind
-from tinypareto.data.labels import class_indices, column_text, labels_text
+from tinypareto.data.labels import class_indices, column_text, targets_of, with_labels
 from tinypareto.data.loading import load_samples
 from tinypareto.data.readers import arrays
 from tinypareto.data.readers.source import Source, conform, refuse_non_finite
 from tinypareto.data.settings import DataSettings
+from tinypareto.data.targets import refuse_stray_spans
 from tinypareto.deploy.shipped import Shipped
 from tinypareto.errors import UserError
 from tinypareto.objectives.task import Array
@@ -24,60 +26,92 @@ _IN_MEMORY = Path("the array")  # what messages call it
 class NewData:
     x: Array
     names: Array
-    y: Array | None = None  # indices into the model's classes
+    y: Array | None = None  # as a data set holds them, with the model's classes
     groups: Array | None = None
     simulated: bool = False
 
 
-def from_file(shipped: Shipped, path: Path, labelled: bool, names: dict[str, str]) -> NewData:
-    """`names` gives the arrays `x`, `y` and `group`, where they are not named as in training."""
+def from_file(shipped: Shipped, path: Path, labelled: bool, ordered: bool, names: dict[str, str]) -> NewData:
+    """`names` gives the arrays `x`, `y` and `group`, where they are not named as in training.
+
+    `ordered` samples are a sequence, or one for each group.
+    """
     settings, spec = _settings(shipped, path, names), shipped.preprocess.pipeline.spec
     samples = load_samples(
         path, settings, spec, shipped.manifest.classes, _kind(shipped) if labelled else None
     )
+    if ordered and settings.group is False:  # that setting is about splits
+        settings = settings.model_copy(update={"group": None})
     groups = None
-    if labelled and (group := names.get("group") or _group_in(path, settings)):
+    if (labelled or ordered) and (group := names.get("group") or _group_in(path, settings)):
         if path.is_dir():
             raise UserError("A folder has no groups. Leave 'group' out, or keep the data in an .npz file.")
         grouped = arrays.read_arrays(path, settings.model_copy(update={"group": group}), spec, None)
         assert grouped.groups is not None
         groups = grouped.groups[np.isin(grouped.names, samples.names)]
-    return NewData(samples.x, samples.names, samples.y, groups)
+    if ordered and path.is_dir():
+        return _as_sequences(samples.x, samples.names)
+    return NewData(samples.x, samples.names, _checked(shipped, samples.y), groups)
 
 
 def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None) -> NewData:
     """As for a file, `y` holds labels as in training, and samples of an unselected label are left out."""
     settings, spec = _settings(shipped, _IN_MEMORY, {}), shipped.preprocess.pipeline.spec
-    try:
-        x = np.asarray(x)
-    except ValueError:
-        raise UserError("The samples should be an array of numbers, all of one shape.") from None
+    x = _array(x, "The samples should be an array of numbers")
     x = conform(arrays.as_samples(x, settings.axes, spec, _IN_MEMORY), spec, _IN_MEMORY)
     source = Source(
         x,
         np.arange(len(x)).astype(str),
-        None if y is None else labels_text(np.asarray(y), len(x), "'y'", _kind(shipped)),
-        None if groups is None else column_text(np.asarray(groups), len(x), "'group'", ()),
+        groups=None if groups is None else column_text(np.asarray(groups), len(x), "'group'", ()),
     )
+    if y is not None:
+        source = with_labels(source, _array(y, "'y' should be an array"), "'y'", _kind(shipped))
     if source.labels is not None and settings.selection:
         source = source.where(np.isin(source.labels, list(settings.selection)))
         if not len(source.x):
             raise UserError(f"'y' has none of the model's labels: {', '.join(settings.selection)}.")
     refuse_non_finite(source)
-    labels, classes = source.labels, shipped.manifest.classes
-    indices = None if labels is None else class_indices(labels, settings.selection, classes)
-    return NewData(source.x, source.names, indices, source.groups)
+    if y is not None:
+        y = targets_of(source, _kind(shipped), settings.selection, shipped.manifest.classes)
+    return NewData(source.x, source.names, _checked(shipped, y), source.groups)
 
 
 def from_dataset(shipped: Shipped, dataset: Dataset, rows: Array, labelled: bool) -> NewData:
-    labels = np.array(dataset.classes)[dataset.y[rows]]
+    y = dataset.y[rows] if labelled else None
+    if labelled and _kind(shipped) == "classes":
+        y = class_indices(np.array(dataset.classes)[y], None, shipped.manifest.classes)
     return NewData(
         conform(dataset.x[rows], shipped.preprocess.pipeline.spec, "the experiment"),
         dataset.names[rows],
-        class_indices(labels, None, shipped.manifest.classes) if labelled else None,
+        y,
         None if dataset.groups is None else dataset.groups[rows],
         dataset.simulated,
     )
+
+
+def _array(values: Any, rule: str) -> Array:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise UserError(f"{rule}, all of one shape.") from None
+
+
+def _checked(shipped: Shipped, y: Array | None) -> Array | None:
+    """Unlike training data, new data may well show nobody."""
+    if y is not None and _kind(shipped) == "spans" and np.isfinite(y).any():
+        refuse_stray_spans(y, max(shipped.preprocess.pipeline.spec.shape))
+    return y
+
+
+def _as_sequences(x: Array, files: Array) -> NewData:
+    """Files in natural order, 2 before 10. Each subfolder is a group."""
+
+    def natural(row: int) -> list[str | int]:
+        return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", files[row]))]
+
+    order = sorted(range(len(files)), key=natural)
+    folders = np.array([name.rpartition("/")[0] for name in files[order]])
+    return NewData(x[order], files[order], groups=folders if len(set(folders)) > 1 else None)
 
 
 def _kind(shipped: Shipped) -> LabelKind:

@@ -1,4 +1,4 @@
-"""What `export`, `predict` and `evaluate` return."""
+"""What `export` and `evaluate` return."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,24 +18,6 @@ class Bundle:
     cost: Cost
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    classes: tuple[str, ...]
-    names: Array  # of the samples: a file's name, or a row's number
-    indices: Array  # into `classes`
-    scores: Array  # (samples, classes)
-    simulated: bool
-
-    @property
-    def labels(self) -> list[str]:
-        return [self.classes[index] for index in self.indices]
-
-    def to_json(self) -> dict[str, Any]:
-        rows = zip(self.names.tolist(), self.labels, self.scores.tolist(), strict=True)
-        predictions = [{"sample": name, "class": label, "scores": scores} for name, label, scores in rows]
-        return {"classes": self.classes, "simulated": self.simulated, "predictions": predictions}
-
-
 @dataclass(frozen=True)
 class ClassScore:
     samples: int
@@ -49,7 +31,7 @@ class Evaluation:
     scores: dict[str, Any]  # as the `test` entry of front.json: each metric, `interval` and `samples`
     metric: str  # the one that the interval is of
     groups: int | None
-    classes: dict[str, ClassScore]
+    classes: dict[str, ClassScore]  # empty where samples have no class
     kernels: str
     simulated: bool
     notes: tuple[str, ...]

@@ -2,6 +2,7 @@
 
 import csv
 from io import StringIO
+from itertools import chain, islice
 from pathlib import Path
 from shlex import quote
 
@@ -12,7 +13,9 @@ from rich.text import Text
 
 from tinypareto.constraints.cost import show_cost
 from tinypareto.deploy.literals import printable
-from tinypareto.deploy.results import Bundle, Evaluation, Predictions
+from tinypareto.deploy.predictions.base import Figure, Predictions
+from tinypareto.deploy.results import Bundle, ClassScore, Evaluation
+from tinypareto.objectives.metrics import show_score
 from tinypareto.reports.tables import csv_cell
 from tinypareto.reports.terminal import facts, notes
 
@@ -33,14 +36,15 @@ def export_text(bundle: Bundle) -> Group:
 
 
 def predictions_text(predictions: Predictions, out: Path | None) -> Group:
-    table, count = _table(["sample", "class"], ["score"]), len(predictions.names)
-    labels = predictions.labels
-    for name, label, scores in zip(
-        predictions.names[:SHOWN_PREDICTIONS], labels, predictions.scores, strict=False
-    ):
-        table.add_row(Text(printable(name)), Text(printable(label)), f"{scores.max():.2f}")
-    totals = (f"{printable(name)}: {labels.count(name):,}" for name in predictions.classes if name in labels)
-    rows = {"Samples": f"{count:,}{', simulated' * predictions.simulated}", "Predicted": ", ".join(totals)}
+    shown = list(chain.from_iterable(islice(predictions.shown(), SHOWN_PREDICTIONS)))
+    figures = {heading: isinstance(cell, Figure) for row in shown for heading, cell in row.items()}
+    table, count = _table(figures), len(predictions.names)
+    for row in shown:
+        table.add_row(*(Text(printable(row.get(heading, ""))) for heading in figures))
+    rows = {
+        "Samples": f"{count:,}{', simulated' * predictions.simulated}",
+        "Predicted": printable(predictions.summary()),
+    }
     if out:
         rows["Written"] = str(out)
     elif count > SHOWN_PREDICTIONS:
@@ -50,9 +54,7 @@ def predictions_text(predictions: Predictions, out: Path | None) -> Group:
 
 def predictions_csv(predictions: Predictions) -> str:
     writer = csv.writer(text := StringIO())
-    writer.writerow(["sample", "class", *(f"score_{name}" for name in predictions.classes)])
-    for row in predictions.to_json()["predictions"]:
-        writer.writerow([csv_cell(row["sample"]), csv_cell(row["class"]), *row["scores"]])
+    writer.writerows(map(csv_cell, row) for row in predictions.table())
     return text.getvalue()
 
 
@@ -62,23 +64,31 @@ def evaluation_text(evaluation: Evaluation) -> Group:
     rows = {
         "Samples": f"{samples:,}{' simulated' * evaluation.simulated}{f', in {groups} groups' * (groups > 1)}"
     }
-    rows |= {metric: f"{score:.1%}" for metric, score in scores.items()}
+    rows |= {metric: show_score(metric, score) for metric, score in scores.items()}
+    low, high = (show_score(evaluation.metric, bound) for bound in (low, high))
     rows[evaluation.metric] += (
-        f" (95% interval {low:.1%} to {high:.1%}, over {'groups' if groups > 1 else 'samples'})"
+        f" (95% interval {low} to {high}, over {'groups' if groups > 1 else 'samples'})"
     )
-    table, names = (
-        _table(["class", "most often taken for"], ["samples", "recall", "precision"]),
-        list(evaluation.classes),
+    tables = [_class_table(evaluation.classes)] if len(evaluation.classes) > 1 else []
+    return Group(facts(rows.items()), *tables, *notes(evaluation.notes))
+
+
+def _class_table(classes: dict[str, ClassScore]) -> Table:
+    table = _table(
+        {"class": False, "most often taken for": False, "samples": True, "recall": True, "precision": True}
     )
-    for name, score in evaluation.classes.items():
-        count, other = max(pair for pair in zip(score.predicted, names, strict=True) if pair[1] != name)
+    for name, score in classes.items():
+        count, other = max(pair for pair in zip(score.predicted, classes, strict=True) if pair[1] != name)
         shares = ("" if share is None else f"{share:.1%}" for share in (score.recall, score.precision))
         mistake = f"{printable(other)} ({count:,})" if count else ""
         table.add_row(Text(printable(name)), Text(mistake), f"{score.samples:,}", *shares)
-    return Group(facts(rows.items()), table, *notes(evaluation.notes))
+    return table
 
 
-def _table(words: list[str], figures: list[str]) -> Table:
-    columns = [Column(heading, overflow="fold") for heading in words]
-    columns += [Column(heading, justify="right", no_wrap=True) for heading in figures]
+def _table(figures: dict[str, bool]) -> Table:
+    """By heading, whether a column holds figures or words."""
+    columns = (
+        Column(heading, justify="right", no_wrap=True) if figure else Column(heading, overflow="fold")
+        for heading, figure in figures.items()
+    )
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)

@@ -1,0 +1,1 @@
+"""Following people from one sample of a sequence to the next."""
