@@ -14,10 +14,10 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 import tinypareto
 from tests.reports.synthetic import Model, make_run
 from tinypareto.reports.cautions import cautions
-from tinypareto.reports.classification import confusion, worst_errors
 from tinypareto.reports.history import hypervolume_history, knob_effects
 from tinypareto.reports.previews import previews
 from tinypareto.reports.run_view import differences, run_views
+from tinypareto.reports.tasks.classification import confusion, worst_errors
 from tinypareto.reports.wording import without_folders
 from tinypareto.settings.knobs import Choice
 from tinypareto.store.folder import STUDY, Run
@@ -110,7 +110,7 @@ def test_confusions_and_group_scores_match_scikit_learn(tmp_path):
             view.predictions[split],
             view.samples["groups"][view.samples[split]],
         )
-        assert confusion(view, split).counts == confusion_matrix(y, predicted).tolist()
+        assert confusion(view.model.classes, y, predicted).counts == confusion_matrix(y, predicted).tolist()
         expected = {
             name: balanced_accuracy_score(y[groups == name], predicted[groups == name])
             for name in set(groups)
@@ -131,9 +131,8 @@ def test_the_worst_error_is_the_one_that_all_models_make(tmp_path):
 
 def test_of_many_classes_the_confused_ones_are_shown(tmp_path):
     classes, right = tuple(f"c{index}" for index in range(200)), np.arange(400) % 200 != 150
-    matrix = confusion(
-        view_of(make_run(tmp_path, (Model(right, 1000),), classes=classes)).models[0], "validation"
-    )
+    view = view_of(make_run(tmp_path, (Model(right, 1000),), classes=classes)).models[0]
+    matrix = confusion(classes, view.labels("validation"), view.predictions["validation"])
     assert matrix.classes[-2:] == ["c150", "c151"]
     assert matrix.counts[-2][-2:] == [0, 2]
 

@@ -6,10 +6,15 @@ from pathlib import Path
 
 from tinypareto.constraints.limits import Limits
 from tinypareto.errors import UserError
-from tinypareto.reports.pick import Pick, pick_within, recommend
+from tinypareto.reports.pick import Bar, Pick, pick_within, recommend
+from tinypareto.reports.scale import Scale, scale_of
+from tinypareto.reports.sweep_pick import pick_across
 from tinypareto.store.folder import RUN, Run
+from tinypareto.store.records import Overview
+from tinypareto.store.sweep import SWEEP, Sweep
 
 Folder = str | PathLike[str]
+Bound = float | str | None
 COMPARISON = Path("comparison")
 
 
@@ -20,50 +25,91 @@ def pick(
     max_flash: int | str | None = None,
     max_macs: int | str | None = None,
     max_latency: str | None = None,
-    min_accuracy: float | str | None = None,
+    min_accuracy: Bound = None,
+    min_score: Bound = None,
+    max_error: Bound = None,
 ) -> Pick:
     """One model of the front, and why.
 
-    Without limits it is the cheapest that validation cannot tell from the best. With `min_accuracy` it is
-    the cheapest that reaches it, and with cost limits alone the best-scoring within them.
+    Without limits it is the cheapest that validation cannot tell from the best. With a bound on a score it
+    is the cheapest that meets it, and with cost limits alone the best-scoring within them. A pick from a
+    sweep has the folder of the model's run as `run`.
     """
     try:
         limits = Limits.parse({"ram": max_ram, "flash": max_flash, "macs": max_macs, "latency": max_latency})
     except UserError as error:
         raise UserError(f"--max-{error.key[0]}: {error}") from None
-    min_score = None if min_accuracy is None else _read_share(min_accuracy)
-    found = Run.read(Path(run))
-    return (
-        pick_within(found, limits, min_score)
-        if limits.bounds() or min_score is not None
-        else recommend(found)
-    )
+
+    def choose(found: Run) -> Pick:
+        bars = _bars(found.record, min_accuracy, min_score, max_error)
+        return pick_within(found, limits, bars) if limits.bounds() or bars else recommend(found)
+
+    path = Path(run)
+    return pick_across(Sweep.read(path), choose) if (path / SWEEP).exists() else choose(Run.read(path))
 
 
 def report(run: Folder, *others: Folder, out: Folder | None = None) -> Path:
     """Write the reports, and give the path of the page.
 
-    One run's reports go to its own folder. Several runs are overlaid in `comparison/`.
+    The reports of one run, or of one sweep and its runs, go to its own folder. Several are overlaid in
+    `comparison/`.
     """
-    from tinypareto.reports.build import PAGE, write_comparison, write_reports
+    from tinypareto.reports.build import PAGE, write_comparison, write_reports, write_sweep_reports
 
     paths = {Path(path).resolve(): Path(path) for path in (run, *others)}
-    runs = [Run.read(path) for path in paths.values()]
-    folder = Path(out) if out else runs[0].path if len(runs) == 1 else COMPARISON
-    if (folder / RUN).exists() and [folder.resolve()] != list(paths):
+    sources = [_read(path) for path in paths.values()]
+    folder = Path(out) if out else sources[0].path if len(sources) == 1 else COMPARISON
+    if any((folder / name).exists() for name in (RUN, SWEEP)) and [folder.resolve()] != list(paths):
         raise UserError(f"{folder} is a run folder, with a report of its own. Choose another with --out.")
     try:
-        if len(runs) == 1:
-            write_reports(runs[0], folder)
-        else:
-            write_comparison(runs, folder)
+        match sources:
+            case [Run() as alone]:
+                write_reports(alone, folder)
+            case [Sweep() as sweep]:
+                for name, member in sweep.runs.items():
+                    write_reports(member, folder / name)
+                write_sweep_reports(sweep, folder)
+            case _:
+                runs = [[each] if isinstance(each, Run) else each.runs.values() for each in sources]
+                write_comparison([each for some in runs for each in some], folder)
     except (PermissionError, FileExistsError, NotADirectoryError) as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Choose a folder with --out.") from None
     return folder / PAGE
 
 
-def _read_share(value: float | str) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(%?)", str(value).strip())
-    if not match or (share := float(match[1]) / (100 if match[2] else 1)) > 1:
-        raise UserError(f"--min-accuracy: cannot read {value!r:.60}. Write a share such as 0.9 or 90%.")
-    return share
+def _read(path: Path) -> Run | Sweep:
+    if not (path / SWEEP).exists():
+        return Run.read(path)
+    if not (sweep := Sweep.read(path)).runs:
+        raise UserError(f"No run of {path} has begun. Wait for the search, or resume it with 'search run'.")
+    return sweep
+
+
+def _bars(run: Overview, min_accuracy: Bound, min_score: Bound, max_error: Bound) -> list[Bar]:
+    objective, scored = scale_of(run), run.data.majority_validation
+    accuracy = run.metric if run.metric == "balanced_accuracy" else "accuracy"
+    flags = {
+        "--min-accuracy": (min_accuracy, accuracy in scored and accuracy),
+        "--min-score": (min_score, objective.share and run.metric),
+        "--max-error": (max_error, "mae" in scored and "mae"),
+    }
+    bars = []
+    for flag, (value, metric) in flags.items():
+        if value is None:
+            continue
+        if not metric:
+            suited = " or ".join(name for name, (_, found) in flags.items() if found)
+            raise UserError(f"{flag} does not suit this run, which scores {objective.name}. Use {suited}.")
+        scale = Scale(run.task, metric)
+        bars.append(Bar(scale, _read_bound(flag, value, scale)))
+    return bars
+
+
+def _read_bound(flag: str, value: float | str, scale: Scale) -> float:
+    match = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)", str(value).strip())
+    if match and not scale.share and not match[2]:
+        return float(match[1])
+    if match and scale.share and (share := float(match[1]) / (100 if match[2] else 1)) <= 1:
+        return share
+    example = "a share such as 0.9 or 90%" if scale.share else "a number in the labels' unit, such as 0.4"
+    raise UserError(f"{flag}: cannot read {value!r:.60}. Write {example}.")

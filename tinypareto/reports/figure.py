@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 
 from tinypareto.constraints.cost import cost_of
 from tinypareto.objectives.pareto import non_dominated
-from tinypareto.reports.run_view import RunView, differences, shared_metric
+from tinypareto.reports.run_view import RunView, plotted, score_axis
 from tinypareto.reports.wording import AXES
 
 _COLORS = ("#2563c9", "#c2570c", "#12805c", "#9440b8", "#b3244f", "#6b6f1a")
@@ -20,7 +20,7 @@ _MARKERS = "osD^vP"  # runs stay apart in a grey print
 _LIMIT_COLOR = "#b42318"
 
 
-def front_images(views: Sequence[RunView]) -> dict[str, bytes]:
+def front_images(views: Sequence[RunView], differences: Sequence[str]) -> dict[str, bytes]:
     """Validation against the first cost objective."""
     style = rc_context(
         {
@@ -33,24 +33,24 @@ def front_images(views: Sequence[RunView]) -> dict[str, bytes]:
     )
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = _figure(views)
+        figure = _figure(plotted(views), differences)
         figure.savefig(png := BytesIO(), format="png", dpi=200)
         figure.savefig(svg := BytesIO(), format="svg", dpi=200, metadata={"Date": None})
     return {"front.png": png.getvalue(), "front.svg": svg.getvalue()}
 
 
-def _figure(views: Sequence[RunView]) -> Figure:
+def _figure(views: Sequence[RunView], differences: Sequence[str]) -> Figure:
     figure, cost = Figure(figsize=(6.4, 4.2)), (*views[0].record.costs, "macs")[0]
     axes = figure.add_axes((0.095, 0.2, 0.88, 0.71))
     _draw_cost_axis(axes, views, cost)
-    axes.set_ylabel(f"Validation {shared_metric(views)} (%)")
+    axes.set_ylabel(score_axis(views, "validation")[0])
     axes.set_title(
         _name(views[0]) if len(views) == 1 else "Pareto fronts", loc="left", fontweight="bold", y=1.03
     )
-    for sentence in differences(views)[:1]:
+    for sentence in differences[:1]:
         axes.text(0.01, 0.02, sentence, color=_LIMIT_COLOR, fontsize=8, transform=axes.transAxes)
     for view in views:
-        _draw_run(axes, view, cost, named=len(views) == 1)
+        _draw_run(axes, view, cost, len(views))
     if any(view.models or view.background for view in views):
         figure.legend(loc="lower center", ncols=3, fontsize=8, frameon=False, handletextpad=0.2)
     else:
@@ -81,12 +81,14 @@ def _draw_cost_axis(axes: Axes, views: Sequence[RunView], cost: str) -> None:
         )
 
 
-def _draw_run(axes: Axes, view: RunView, cost: str, *, named: bool) -> None:
+def _draw_run(axes: Axes, view: RunView, cost: str, runs: int) -> None:
+    """With more runs than colours, a front bears its run's number in place of a legend entry."""
+    named, crowded, step = runs == 1, runs > len(_COLORS), score_axis([view], "validation")[1]
     unit, color, marker = AXES[cost][1], _COLORS[view.index % 6], _MARKERS[view.index % 6]
     if trials := view.background:
         axes.plot(
             [cost_of(trial.cost, cost) / unit for trial in trials],
-            [100 * trial.validation[view.record.metric] for trial in trials],
+            [trial.validation[view.record.metric] / step for trial in trials],
             ".",
             color="0.4" if named else color,
             alpha=0.3,
@@ -97,10 +99,15 @@ def _draw_run(axes: Axes, view: RunView, cost: str, *, named: bool) -> None:
     if not view.models:
         return
     x = np.array([cost_of(model.model.cost, cost) / unit for model in view.models])
-    y = np.array([100 * model.score for model in view.models])
-    bars = np.abs(100 * np.array([model.standing.interval for model in view.models]).T - y)
-    edge = non_dominated(np.column_stack([x, -y]))
+    y = np.array([model.score / step for model in view.models])
+    bars = np.abs(np.array([model.standing.interval for model in view.models]).T / step - y)
+    edge = non_dominated(np.column_stack([x, -view.scale.sign * y]))
     axes.step(x[edge], y[edge], where="post", color=color, linewidth=1.2)
+    if crowded:
+        label = "Front (int8), numbered by run" if view.index == 0 else None
+        axes.plot(x, y, marker, color=color, markersize=3, label=label)
+        axes.annotate(str(view.index + 1), (x[0], y[0]), (3, 2), textcoords="offset points", color=color)
+        return
     axes.errorbar(x, y, bars, fmt="none", color=color, alpha=0.35, linewidth=1)
     label = "Front (int8, 95% interval)" if named else f"int8: {_name(view)}"
     axes.plot(x, y, marker, color=color, markersize=5, label=label)

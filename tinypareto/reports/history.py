@@ -16,21 +16,22 @@ LEVELS = 6  # a number that took more values than this is cut into three ranges
 class Effect(NamedTuple):
     knob: str
     share: float  # of the variance of the score
-    best: str  # the value with the highest mean score
+    best: str  # the value with the best mean score
 
 
 def hypervolume_history(run: Run) -> list[tuple[float, float]]:
     """(seconds, hypervolume) at each gain, and at the end.
 
     The hypervolume is the best score within a cost budget, averaged over budgets that span the trials. Where
-    nothing fits a budget yet, the majority class stands in.
+    nothing fits a budget yet, the best guess stands in. An error counts as the share of the guess's error
+    that it removes.
     """
     record = run.record
     trials = sorted((t for t in run.trials if t.state == "complete"), key=lambda t: t.ended_at or 0)
     if not trials:
         return []
     points = objective_points(record, ((trial.validation, trial.cost) for trial in trials))
-    floor, costs = record.data.majority_validation[record.metric], points[:, 1:]
+    floor, costs = 1 - record.error(record.data.majority_validation[record.metric]), points[:, 1:]
     scores = np.where(within(costs, cost_budgets(costs)), np.maximum(1 - points[:, :1], floor), floor)
     volumes = np.maximum.accumulate(scores).mean(axis=1)
     gains = np.flatnonzero(np.diff(volumes, prepend=-1) > 0)
@@ -47,7 +48,7 @@ def knob_effects(run: Run) -> list[Effect]:
         for level, trial in zip(_levels([trial.params[knob] for trial in trials]), trials, strict=True):
             levels[level].append(trial.folds[0][run.record.metric])
         if len(trials) >= MIN_TRIALS and 1 < len(levels) < len(trials):
-            best = max(levels, key=lambda level: float(np.mean(levels[level])))
+            best = min(levels, key=lambda level: run.record.error(float(np.mean(levels[level]))))
             found.append(Effect(knob, _explained(list(levels.values())), best))
     return sorted(found, key=lambda effect: -effect.share)
 

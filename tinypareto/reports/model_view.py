@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
+from tinypareto.reports.scale import Scale
 from tinypareto.reports.uncertainty import Standing
 from tinypareto.store.records import Details
 
@@ -43,6 +44,10 @@ class ModelView:
         YAML().dump({"space": self.details.knobs["space"]} | self.details.knobs, text := StringIO())
         return text.getvalue()
 
+    @property
+    def rescored(self) -> bool:
+        return len(set(self.samples["validation"])) < len(self.samples["validation"])
+
     def labels(self, split: str) -> Array:
         return self.samples["y"][self.samples[split]]
 
@@ -51,16 +56,21 @@ class ModelView:
         """For validation and the test, each group's score, the worst first. Empty without groups."""
         if "groups" not in self.samples:
             return {}
-        return {split: sorted(self._group_scores(split)) for split in ("validation", "test")}
+        sign = Scale(self.model.task, self.model.metric).sign
+        return {
+            split: sorted(self._group_scores(split), key=lambda group: sign * group.score)
+            for split in ("validation", "test")
+        }
 
     def _group_scores(self, split: str) -> list[GroupScore]:
-        task, predicted, y = self.model.decoder(), self.predictions[split], self.labels(split)
+        decoder = self.model.decoder()
+        outcomes = decoder.outcomes(self.predictions[split], self.labels(split))
         groups = self.samples["groups"][self.samples[split]]
         order = np.argsort(groups, kind="stable")
         names, starts = np.unique(groups[order], return_index=True)
         return [
             GroupScore(
-                task.score(predicted[rows], y[rows])[self.model.metric],
+                decoder.summarize(outcomes[rows])[self.model.metric],
                 str(name),
                 len(set(self.samples[split][rows])),
             )

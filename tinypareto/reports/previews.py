@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
 from tinypareto.objectives.task import Array
+from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.store.folder import Run
 
 MAX_SIDE = 256  # pixels
@@ -23,10 +24,12 @@ class Preview(NamedTuple):
 
 
 def previews(run: Run) -> list[Preview]:
-    stored, samples = run.previews(), run.samples()
+    stored, samples, caption = run.previews(), run.samples(), TASK_VIEWS[run.record.task].caption
     return [
         Preview(
-            _data_url(_picture(x)), str(samples["names"][row]), run.record.data.classes[samples["y"][row]]
+            _data_url(_picture(x)),
+            str(samples["names"][row]),
+            caption(samples["y"][row], run.record.data.classes),
         )
         for x, row in zip(stored["x"], stored["rows"], strict=True)
     ]

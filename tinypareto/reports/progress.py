@@ -10,7 +10,9 @@ from rich.text import Text
 
 from tinypareto.constraints.cost import show_cost
 from tinypareto.experiment.settings import Budget
+from tinypareto.objectives.metrics import show_score
 from tinypareto.objectives.pareto import spread
+from tinypareto.objectives.task import Scores
 from tinypareto.reports.terminal import cost_cells, progress_sentence, score_table
 from tinypareto.store.folder import Run, objective_points
 
@@ -53,12 +55,12 @@ class Progress:
             budget.trials and ended / budget.trials,
         )
         complete = [trial for trial in run.trials if trial.state == "complete"]
-        front = spread(
-            objective_points(record, ((trial.validation, trial.cost) for trial in complete)), SHOWN
-        )
+        points = objective_points(record, ((trial.validation, trial.cost) for trial in complete))
+        front = spread(points, SHOWN)
         table = score_table("best so far", "valid.\n(float)")
-        for trial in sorted((complete[index] for index in front), key=lambda t: -t.validation[record.metric]):
-            table.add_row(trial.id, f"{trial.validation[record.metric]:.1%}", *cost_cells(trial.cost))
+        for trial in (complete[index] for index in sorted(front, key=lambda index: points[index, 0])):
+            score = show_score(record.metric, trial.validation[record.metric])
+            table.add_row(trial.id, score, *cost_cells(trial.cost))
         return Group(
             table,
             ProgressBar(total=1, completed=max(share or 0 for share in shares), width=60),
@@ -68,11 +70,13 @@ class Progress:
 
 
 def _log_lines(run: Run) -> list[str]:
-    metric = run.record.metric
+    def score(scores: Scores) -> str:
+        return f"{show_score(run.record.metric, scores[run.record.metric]):>6}"
+
     lines = [
         f"{trial.id} {trial.state:8}  "
-        + (trial.error or f"{trial.validation[metric]:6.1%} at {show_cost('macs', trial.cost.macs)} MACs")
+        + (trial.error or f"{score(trial.validation)} at {show_cost('macs', trial.cost.macs)} MACs")
         for trial in run.trials
         if trial.state != "unfinished"
     ]
-    return lines + [f"{model.id} exported  {model.validation[metric]:6.1%} in int8" for model in run.models]
+    return lines + [f"{model.id} exported  {score(model.validation)} in int8" for model in run.models]

@@ -11,30 +11,28 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tinypareto.constraints.cost import cost_of, show_cost
 from tinypareto.reports import wording
-from tinypareto.reports.classification import classification_view
+from tinypareto.reports.baselines import repeated_sentence
 from tinypareto.reports.history import MIN_TRIALS, knob_effects
 from tinypareto.reports.page_data import page_data
 from tinypareto.reports.previews import previews
-from tinypareto.reports.run_view import RunView, differences, shared_metric
+from tinypareto.reports.run_view import RunView, shared_metric
 from tinypareto.reports.terminal import knob_text, progress_sentence
-from tinypareto.reports.uncertainty import MAX_TIED_GAP
+from tinypareto.reports.uncertainty import widest_tie
 
-# A task's view is a function here, and a template of the task's name in templates/tasks/.
-TASK_VIEWS = {"classification": classification_view}
 _SCRIPTS = ("charts.js", "axis.js", "pareto.js", "table.js", "page.js")
 
 
-def render_page(views: Sequence[RunView]) -> str:
+def render_page(views: Sequence[RunView], **values: Any) -> str:
     scripts = [
         (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
         "\n".join((files(__package__) / "templates" / name).read_text("utf-8") for name in _SCRIPTS),
     ]
     hashes = [f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in scripts]
-    return _render("page.html.j2", views, scripts=scripts, hashes=hashes, data=page_data(views))
+    return _render("page.html.j2", views, scripts=scripts, hashes=hashes, data=page_data(views), **values)
 
 
-def render_summary(views: Sequence[RunView]) -> str:
-    return _render("summary.md.j2", views)
+def render_summary(views: Sequence[RunView], **values: Any) -> str:
+    return _render("sweep.md.j2" if values["sweep"] else "summary.md.j2", views, **values)
 
 
 def _render(template: str, views: Sequence[RunView], **values: Any) -> str:
@@ -55,15 +53,12 @@ def _render(template: str, views: Sequence[RunView], **values: Any) -> str:
         "knob_effects": knob_effects,
         "previews": previews,
         "progress_sentence": progress_sentence,
-        "task_views": TASK_VIEWS,
-        "MAX_TIED_GAP": MAX_TIED_GAP,
+        "repeated_sentence": repeated_sentence,
+        "widest_tie": widest_tie,
         "MIN_TRIALS": MIN_TRIALS,
-        "several": len(views) > 1,
+        "several": len(views) > 1 or bool(values["sweep"]),
     }
-    title = " vs ".join(view.label for view in views)
-    return environment.get_template(template).render(
-        runs=views, title=title, metric=shared_metric(views), differences=differences(views), **values
-    )
+    return environment.get_template(template).render(runs=views, metric=shared_metric(views), **values)
 
 
 def _markdown_text(text: str) -> str:

@@ -7,14 +7,19 @@ from functools import cached_property
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
+from tinypareto.reports.baselines import linear_score
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.model_view import ModelView
 from tinypareto.reports.pick import Pick, cheapest_tied
+from tinypareto.reports.scale import Scale, other_scales, scale_of
+from tinypareto.reports.tasks import TASK_VIEWS
+from tinypareto.reports.tasks.view import TaskView
 from tinypareto.reports.uncertainty import Standing, standings
-from tinypareto.reports.wording import export_command, metric_name, without_folders
-from tinypareto.search_spaces.space import is_baseline
+from tinypareto.reports.wording import export_command, without_folders
 from tinypareto.store.folder import Run
 from tinypareto.store.records import RunRecord, Trial
+
+LISTED_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -22,20 +27,37 @@ class RunView:
     run: Run
     index: int
     label: str  # tells this run from the others of a report
+    depth: int = 1  # how many folders of the path name the run: 2 in a sweep
 
     @property
     def record(self) -> RunRecord:
         return self.run.record
 
     @property
+    def task(self) -> TaskView:
+        return TASK_VIEWS[self.record.task]
+
+    @property
+    def scale(self) -> Scale:
+        return scale_of(self.record)
+
+    @property
+    def others(self) -> list[Scale]:
+        return other_scales(self.record)
+
+    @property
     def metric(self) -> str:
-        return metric_name(self.record.metric)
+        return self.scale.name
+
+    def fill(self, score: float) -> float:
+        """The length of a score's bar. An error fills it when it is that of the best guess."""
+        return score if self.scale.share else self.record.error(score)
 
     @property
     def folder(self) -> str:
         """As much of the run's path as a command needs, and nothing that names the user's machine."""
-        path = self.run.path.resolve()
-        return f"runs/{path.name}" if path.parent.name == "runs" else path.name
+        parts = self.run.path.resolve().parts
+        return "/".join(parts[-self.depth - (parts[: -self.depth][-1:] == ("runs",)) :])
 
     def command(self, model: Manifest) -> str:
         return export_command(self.folder, model.id)
@@ -82,9 +104,7 @@ class RunView:
 
     @property
     def linear(self) -> float | None:
-        """The linear baseline's validation score, in float."""
-        trials = (t for t in self.run.trials if is_baseline(t.params) and t.state == "complete")
-        return next((trial.validation[self.record.metric] for trial in trials), None)
+        return linear_score(self.run)
 
     @cached_property
     def failures(self) -> dict[str, list[str]]:
@@ -109,14 +129,27 @@ def run_views(runs: Sequence[Run]) -> list[RunView]:
     ]
 
 
+def plotted(views: Sequence[RunView]) -> list[RunView]:
+    """Shares and errors cannot lie on one axis, so the first run's kind has it."""
+    return [view for view in views if view.scale.share == views[0].scale.share]
+
+
 def shared_metric(views: Sequence[RunView]) -> str:
-    return views[0].metric if len({view.metric for view in views}) == 1 else "score"
+    return views[0].metric if len({view.metric for view in plotted(views)}) == 1 else "score"
+
+
+def score_axis(views: Sequence[RunView], split: str) -> tuple[str, float]:
+    """Its title, and its unit."""
+    title = f"{split.capitalize()} {shared_metric(views)}"
+    return (f"{title} (%)", 0.01) if views[0].scale.share else (title, 1)
 
 
 def differences(views: Sequence[RunView]) -> list[str]:
     """Why the overlaid fronts may not be comparable."""
 
     def listed(values: list[str]) -> str:
+        if len(views) > LISTED_RUNS:
+            return "; ".join(dict.fromkeys(values))
         return "; ".join(f"{view.label}: {value}" for view, value in zip(views, values, strict=True))
 
     found, first = [], views[0]
@@ -126,6 +159,8 @@ def differences(views: Sequence[RunView]) -> list[str]:
         found.append("These runs split the data differently, so their scores come from different samples.")
     if len(set(metrics := [view.metric for view in views])) > 1:
         found.append(f"These runs use different metrics ({listed(metrics)}).")
+    if len(plotted(views)) < len(views):
+        found.append(f"The plot leaves out the scores that do not lie on the axis of {first.metric}.")
     if len(set(targets := [f"{view.record.device} with {view.record.runtime}" for view in views])) > 1:
         found.append(f"These runs' costs are for different targets ({listed(targets)}).")
     return found

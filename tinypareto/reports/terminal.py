@@ -1,7 +1,7 @@
 """An experiment and its front, for a terminal. Users' text goes in as `Text`, never as markup."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Group
@@ -9,9 +9,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tinypareto.constraints.cost import Cost, cost_of, show_cost
+from tinypareto.deploy.manifest import Manifest
+from tinypareto.reports.baselines import guess_name, linear_score, repeated_sentence
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.pick import recommend
-from tinypareto.search_spaces.space import is_baseline
+from tinypareto.reports.scale import Scale, scale_of
+from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.settings.knobs import Params, show_value
 from tinypareto.settings.units import show_seconds
 from tinypareto.store.folder import Run
@@ -21,7 +24,7 @@ COST_HEADINGS = {"ram": "RAM", "flash": "flash", "macs": "MACs", "latency": "lat
 
 
 def overview_text(overview: Overview, *, knobs: bool) -> Group:
-    data, survey = overview.data, overview.survey
+    data, survey, scale = overview.data, overview.survey, scale_of(overview)
     shapes = " -> ".join("x".join(map(str, shape)) for shape in (data.sample_shape, data.input_shape))
     source = f"{sum(data.development) + sum(data.test):,} {'simulated ' * data.simulated}samples"
     classes = [
@@ -29,11 +32,11 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
     ]
     rows = {
         "Data": f"{source}{f' in {data.groups} groups' if data.groups else ''}, {shapes}",
-        "Classes": _some(classes),
+        TASK_VIEWS[overview.task].strata: _some(classes),
         "Test set": f"{sum(data.test):,} samples, sealed"
         + f" (groups {_some(data.test_groups)})" * bool(data.groups),
         "Validation": f"{data.validation_method}, {data.validation_samples:,} samples; "
-        f"the majority class scores {data.majority_validation[overview.metric]:.1%}",
+        f"{guess_name(overview)} scores {scale.show(data.majority_validation[overview.metric])}",
         "Device": f"{overview.device} with {overview.runtime}, at most "
         + ", ".join(f"{show_cost(name, most)} of {name}" for name, most in overview.limits.items()),
         "Objectives": ", ".join([overview.metric, *overview.costs]),
@@ -45,39 +48,46 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
 
 
 def result_text(run: Run) -> Group:
-    record, metric = run.record, run.record.metric
+    record, metric, scale = run.record, run.record.metric, scale_of(run.record)
     table = score_table("model", "valid.", "test", "95%\ninterval")
     for model in run.front:
-        low, high = model.test["interval"]
-        scores = (
-            f"{model.validation[metric]:.1%}",
-            f"{model.test[metric]:.1%}",
-            f"{low * 100:.0f}-{high:.0%}",
-        )
-        table.add_row(model.id, *scores, *cost_cells(model.cost))
-    linear = [t.validation[metric] for t in run.trials if is_baseline(t.params) and t.state == "complete"]
+        scores = (scale.show(split[metric]) for split in (model.validation, model.test))
+        table.add_row(model.id, *scores, scale.span(model.test["interval"]), *cost_cells(model.cost))
     baselines = (
-        f"the majority class scores {record.data.majority_validation[metric]:.1%} in validation and "
-        f"{record.data.majority_test[metric]:.1%} in the test"
-        + "".join(f"; a linear model {score:.1%} in validation" for score in linear)
+        f"{guess_name(record)} scores {scale.show(record.data.majority_validation[metric])} in validation "
+        f"and {scale.show(record.data.majority_test[metric])} in the test"
     )
+    if (linear := linear_score(run)) is not None:
+        baselines += f"; a linear model {scale.show(linear)} in validation"
     pick = recommend(run)
-    title = f"Pareto front: {metric} of the int8 models{', on simulated data' * record.data.simulated}"
+    title = f"Pareto front: {scale.name} of the int8 models{', on simulated data' * record.data.simulated}"
+    rows = {
+        "Baselines": baselines,
+        "Repeats": repeated_sentence(record),
+        "Search": progress_sentence(run),
+        "Pick": f"{pick.model.id}. {pick.reason}",
+        "Report": str(run.path / "report.html"),
+    }
     return Group(
         Text(f"\n{title}", "bold"),
         table,
+        *other_scores("model", [(model.id, model) for model in run.front]),
         facts((model.id, knob_text(model.params) or record.family) for model in run.front),
         Text(),
-        facts(
-            {
-                "Baselines": baselines,
-                "Search": progress_sentence(run),
-                "Pick": f"{pick.model.id}. {pick.reason}",
-                "Report": str(run.path / "report.html"),
-            }.items()
-        ),
+        facts((name, text) for name, text in rows.items() if text),
         *notes(cautions(run)),
     )
+
+
+def other_scores(first: str, models: Sequence[tuple[str, Manifest]]) -> list[Table]:
+    """The metrics beside the objective, if any. In the table of costs they would not fit 80 columns."""
+    shown = [Scale(model.task, model.metric).beside(model.validation) for _, model in models]
+    scales = list(dict.fromkeys(scale for some in shown for scale in some))
+    table = _table(first, *(f"{scale.name}\nvalid. / test" for scale in scales))
+    for (name, model), own in zip(models, shown, strict=True):
+        cells = {s: f"{s.show(model.validation[s.metric])} / {s.show(model.test[s.metric])}" for s in own}
+        table.add_row(Text(name), *map(cells.get, scales))
+    return [table] if scales else []
 
 
 def progress_sentence(run: Run) -> str:
@@ -89,12 +99,7 @@ def progress_sentence(run: Run) -> str:
 
 
 def score_table(first: str, *scores: str) -> Table:
-    figures = (
-        Column(heading, justify="right", no_wrap=True) for heading in (*scores, *COST_HEADINGS.values())
-    )
-    return Table(
-        Column(first, no_wrap=True), *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
-    )
+    return _table(first, *scores, *COST_HEADINGS.values())
 
 
 def cost_cells(cost: Cost) -> list[str]:
@@ -120,6 +125,13 @@ def facts(rows: Iterable[tuple[str, str]]) -> Table:
 
 def notes(sentences: Iterable[str]) -> list[Text]:
     return [Text.assemble(("Note: ", "bold yellow"), sentence) for sentence in sentences]
+
+
+def _table(first: str, *headings: str) -> Table:
+    figures = (Column(heading, justify="right", no_wrap=True) for heading in headings)
+    return Table(
+        Column(first, overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
 
 
 def _survey_sentence(survey: Survey) -> str:

@@ -7,11 +7,13 @@ import numpy as np
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.interval import Z_95, wilson
 from tinypareto.objectives.task import Array
+from tinypareto.reports.scale import full_scale, scale_of
 from tinypareto.store.folder import Run
+from tinypareto.store.records import Overview
 
 BLOCKS = 100  # more groups or samples than this are pooled, which bounds the work
 # With few groups or samples no gap is significant. That must not make a poor model the equal of the best.
-MAX_TIED_GAP = 0.03
+MAX_TIED_GAP = 0.03  # of the full scale of the score
 
 
 class Gap(NamedTuple):
@@ -19,6 +21,7 @@ class Gap(NamedTuple):
 
     size: float
     margin: float
+    widest_tie: float
 
     @property
     def significant(self) -> bool:
@@ -26,7 +29,7 @@ class Gap(NamedTuple):
 
     @property
     def tied(self) -> bool:
-        return not self.significant and self.size <= MAX_TIED_GAP + 1e-9
+        return not self.significant and self.size <= self.widest_tie + 1e-9
 
 
 class Standing(NamedTuple):
@@ -35,15 +38,24 @@ class Standing(NamedTuple):
     ties: list[str]  # the ids of the other models that validation cannot tell from this one
 
 
+def widest_tie(run: Overview) -> float:
+    return MAX_TIED_GAP * full_scale(run)
+
+
 def standings(run: Run) -> dict[str, Standing]:
     """By model id."""
     if not (front := run.front):
         return {}
     scores, found = [model.validation[model.metric] for model in front], {}
+    share, widest = scale_of(run.record).share, widest_tie(run.record)
     for model, score, margin, gap_margins in zip(front, scores, *_margins(run, front), strict=True):
-        low, high = wilson(score, run.record.data.validation_samples)  # a jackknife is certain at 100%
-        interval = max(min(score - margin, low), 0.0), min(max(score + margin, high), 1.0)
-        gaps = [Gap(abs(score - other), noise) for other, noise in zip(scores, gap_margins, strict=True)]
+        interval = max(score - margin, 0.0), score + margin
+        if share:
+            low, high = wilson(score, run.record.data.validation_samples)  # a jackknife is certain at 100%
+            interval = min(interval[0], low), min(max(interval[1], high), 1.0)
+        gaps = [
+            Gap(abs(score - other), noise, widest) for other, noise in zip(scores, gap_margins, strict=True)
+        ]
         ties = [other.id for other, gap in zip(front, gaps, strict=True) if gap.tied and other is not model]
         found[model.id] = Standing(interval, gaps[0], ties)
     return found
@@ -51,13 +63,18 @@ def standings(run: Run) -> dict[str, Standing]:
 
 def _margins(run: Run, front: list[Manifest]) -> tuple[list[float], list[list[float]]]:
     """Of each score, and of each pair's gap. Of a jackknife over samples and one over groups, the wider."""
-    samples, task, metric = run.samples(), front[0].decoder(), run.record.metric
-    rows = samples["validation"]
-    y, predicted = samples["y"][rows], [run.predictions(model.id)["validation"] for model in front]
+    samples, metric = run.samples(), run.record.metric
+    rows, decoders = samples["validation"], [model.decoder() for model in front]
+    judged = [
+        (decoder, decoder.outcomes(run.predictions(model.id)["validation"], samples["y"][rows]))
+        for model, decoder in zip(front, decoders, strict=True)
+    ]
     margins, gap_margins = np.zeros(len(front)), np.zeros((len(front), len(front)))
     for units in (rows, samples["groups"][rows]) if "groups" in samples else (rows,):
         if len(kept := _leave_one_block_out(units)) > 1:
-            scores = np.array([[task.score(p[some], y[some])[metric] for p in predicted] for some in kept])
+            scores = np.array(
+                [[decoder.summarize(outcomes[some])[metric] for decoder, outcomes in judged] for some in kept]
+            )
             margins = np.maximum(margins, _margin(scores))
             gap_margins = np.maximum(gap_margins, _margin(scores[:, :, None] - scores[:, None]))
     return margins.tolist(), gap_margins.tolist()

@@ -23,14 +23,6 @@ def amount(name: str, value: float) -> str:
     return f"{show_cost(name, value)} {'of ' * (name != 'macs')}{COST_NAMES[name]}"
 
 
-def metric_name(metric: str) -> str:
-    return metric.replace("_", " ")
-
-
-def points(gap: float) -> str:
-    return f"{gap * 100:.1f} points" if gap >= 0.001 else f"{gap * 100:.1g} points"
-
-
 def export_command(run_folder: str, model_id: str) -> str:
     folder = f"./{run_folder}" if run_folder.startswith("-") else run_folder
     return shlex.join(["search", "export", folder, model_id, "--out", f"bundle-{model_id}"])

@@ -2,6 +2,7 @@
 
 const scaled = (name, value) => value / data.axes[name].unit;
 const isScore = (name) => !data.axes[name].cost;
+const rises = (name) => Boolean(data.axes[name]?.rising); // whether more is better
 
 class Axis {
   // `side` is "x" or "y", `name` is a key of data.axes, and `rows` are the plotted models and trials.
@@ -35,10 +36,11 @@ class Axis {
 
   rules() {
     const [majority, ...others] = new Set(data.runs.map((run) => run.majority[this.name]));
-    const floors = !others.length && majority > this.low - 0.1 ? [majority] : [];
+    const inSight = rises(this.name) ? majority > this.low - 0.1 : majority < 1.25 * this.high;
+    const floors = !others.length && inSight ? [majority] : [];
     return [
       ...this.near.map(([value, text]) => this.rule(value, `limit ${text}`, color("limit"))),
-      ...floors.map((score) => this.rule(score, "majority class", color("soft"))),
+      ...floors.map((score) => this.rule(score, data.runs[0].guess, color("soft"))),
     ];
   }
 

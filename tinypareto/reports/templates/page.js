@@ -1,7 +1,7 @@
 // The page's state, and the controls that change it.
 
 const ROWS_AT_ONCE = 50;
-const state = { bounds: {}, sort: { column: "validation", descending: true }, length: ROWS_AT_ONCE };
+const state = { bounds: {}, sort: { column: "validation", descending: rises("validation") }, length: ROWS_AT_ONCE };
 const sliders = $$("#filters [type=range]").map((input) => new Slider(input));
 const listed = () => ($("#with-trials").checked ? [...data.models, ...data.trials] : data.models);
 const shown = () => [...new Set($$("#models select").map((select) => select.value))].filter(Boolean);
@@ -53,8 +53,7 @@ async function startFront() {
   for (const heading of $$("#table [data-column]")) {
     const { column } = heading.dataset;
     heading.onclick = () => {
-      const bestIsHighest = column in data.axes && isScore(column);
-      list({ sort: { column, descending: state.sort.column === column ? !state.sort.descending : bestIsHighest } });
+      list({ sort: { column, descending: state.sort.column === column ? !state.sort.descending : rises(column) } });
     };
   }
   $("#table tbody").onclick = ({ target }) => {

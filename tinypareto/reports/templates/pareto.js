@@ -1,8 +1,9 @@
 // The Pareto plot. `x` and `y` name axes of data.axes; `bounds` holds the sliders' limits.
 
 const several = data.runs.length > 1;
+const crowded = data.runs.length > 6; // more runs than colours
 const passes = (row, bounds) =>
-  Object.entries(bounds).every(([axis, bound]) => (isScore(axis) ? row[axis] >= bound : row[axis] <= bound));
+  Object.entries(bounds).every(([axis, bound]) => (rises(axis) ? row[axis] >= bound : row[axis] <= bound));
 
 function hoverText({ id, run, note, text, knobs, key }) {
   const lines = [
@@ -35,7 +36,7 @@ function thinned(rows, across, up) {
 
 // The models that none beats on these two axes, from left to right.
 function edge(models, x, y) {
-  const gain = (model) => (isScore(y) ? model[y] : -model[y]);
+  const gain = (model) => (rises(y) ? model[y] : -model[y]);
   const kept = [];
   for (const model of [...models].sort((a, b) => a[x] - b[x] || gain(b) - gain(a))) {
     if (!kept.length || gain(model) > gain(kept.at(-1))) kept.push(model);
@@ -45,11 +46,11 @@ function edge(models, x, y) {
 
 function errorBars(models, y, tint) {
   const reach = (end) => models.map((model) => scaled(y, Math.abs(model.intervals[y][end] - model[y])));
-  return isScore(y) ? { array: reach(1), arrayminus: reach(0), color: tint, thickness: 1, width: 0 } : undefined;
+  return isScore(y) && !crowded ? { array: reach(1), arrayminus: reach(0), color: tint, thickness: 1, width: 0 } : undefined;
 }
 
 function frontTraces(run, { x, y, bounds, shown }) {
-  const models = data.models.filter((model) => model.run === run);
+  const models = data.models.filter((model) => model.run === run && y in model);
   const tint = runColor(run);
   const marker = (rows) => ({
     color: tint,
@@ -68,7 +69,7 @@ function frontTraces(run, { x, y, bounds, shown }) {
     dots(named, x, y, {
       mode: "markers+text",
       marker: { ...ring, opacity: named.map((model) => (model.note ? 1 : 0)) },
-      text: named.map((model) => model.id),
+      text: named.map((model) => (crowded && !shown.includes(model.key) ? "" : model.id)),
       textposition: "top left",
       textfont: { color: color("text") },
       cliponaxis: false,

@@ -1,6 +1,6 @@
 // The sliders, and the table that they filter.
 
-const COLUMNS = ["validation", "test", "ram", "flash", "macs", "latency"];
+const COLUMNS = ["validation", "test", ...Object.keys(data.others), "ram", "flash", "macs", "latency"];
 
 // Each notch of a slider is a value that some row has, so every move changes the table.
 class Slider {
@@ -12,10 +12,11 @@ class Slider {
 
   reset(rows, bound) {
     const { axis, input } = this;
-    this.stops = [...new Map(rows.map((row) => [row[axis], row.text[axis]]))].sort(([a], [b]) => a - b);
+    const known = rows.filter((row) => axis in row);
+    this.stops = [...new Map(known.map((row) => [row[axis], row.text[axis]]))].sort(([a], [b]) => a - b);
     const last = Math.max(this.stops.length - 1, 0);
-    this.open = isScore(axis) ? 0 : last;
-    const kept = isScore(axis)
+    this.open = rises(axis) ? 0 : last;
+    const kept = rises(axis)
       ? this.stops.findIndex(([value]) => value >= bound)
       : this.stops.findLastIndex(([value]) => value <= bound);
     Object.assign(input, { min: 0, max: last, disabled: !last });
@@ -26,7 +27,7 @@ class Slider {
   read() {
     const any = this.input.valueAsNumber === this.open;
     const [value, text] = this.stops[this.input.valueAsNumber] ?? [];
-    this.output.value = this.input.ariaValueText = any ? "any" : `${isScore(this.axis) ? "≥" : "≤"} ${text}`;
+    this.output.value = this.input.ariaValueText = any ? "any" : `${rises(this.axis) ? "≥" : "≤"} ${text}`;
     this.output.classList.toggle("any", any);
     return any ? [] : [[this.axis, value]];
   }
@@ -62,7 +63,7 @@ function tableRow(row) {
 
 function drawTable(rows, { bounds, sort, length }) {
   const matching = rows.filter((row) => passes(row, bounds));
-  const none = element("tr", {}, element("td", { colSpan: 9 }, "Nothing is within these limits."));
+  const none = element("tr", {}, element("td", { colSpan: COLUMNS.length + 3 }, "Nothing is within these limits."));
   $("#table tbody").replaceChildren(...(matching.length ? sorted(matching, sort).slice(0, length).map(tableRow) : [none]));
   $("#more").hidden = matching.length <= length;
   $("#matches").textContent = `${matching.length} of ${rows.length} within limits`;
