@@ -66,11 +66,13 @@ def read_model(path: str | PathLike[str]) -> bytes:
 def _experiment_cost(document: Document) -> CostSheet:
     from tinypareto.data.loading import load_dataset
     from tinypareto.experiment.parsing import parse_experiment
+    from tinypareto.runners.inheritance import inherit
     from tinypareto.runners.plan import limits_at_rate, make_space
 
     experiment = parse_experiment(document)
     dataset = load_dataset(experiment.data, experiment.task.kind.labels)
-    space = make_space(experiment, dataset)
+    experiment, origin = inherit(experiment, dataset)
+    space = make_space(experiment, dataset, origin)
     priced = (space.family, *space.preprocess, space.compression)
     if searched := [(*block.key, field) for block in priced for field in block.searched]:
         names = [".".join(map(str, key)) for key in searched]

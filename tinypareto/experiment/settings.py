@@ -1,6 +1,7 @@
 """The experiment, and the blocks of it that steer the search itself."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -59,11 +60,27 @@ class SearchSettings(Settings):
     finalists: int = Field(10, ge=1, le=100)
 
 
+class StartFrom(Settings):
+    """The model of an earlier run whose body the networks begin with."""
+
+    path: Path
+    digest: str | None = None  # of all that is taken from it; a run records it, and so notices a change
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_path(cls, raw: Any) -> Any:
+        if not isinstance(raw, str | Path | dict):
+            raise ValueError(
+                f"{raw!r:.60} is no path. Name a model's folder, such as runs/first/models/m017."
+            )
+        return raw if isinstance(raw, dict) else {"path": raw}
+
+
 @dataclass(frozen=True)
 class Experiment:
     name: str
     data: DataSettings
-    preprocess: tuple[Template[Step], ...]
+    preprocess: tuple[Template[Step], ...]  # empty until `start_from` has given its own
     task: Template[Task]
     space: Template[Family] | None  # None until the data's shape has chosen a default
     training: Template[Recipe]
@@ -76,6 +93,7 @@ class Experiment:
     search: SearchSettings
     budget: Budget
     seed: int
+    start_from: StartFrom | None = None
 
     def written(self) -> dict[str, Any]:
         """An experiment file that means the same from any folder, with every default spelled out."""
@@ -85,6 +103,7 @@ class Experiment:
             "data": self.data.model_dump(mode="json", exclude_none=True) | {"preprocess": steps},
             "task": {"name": self.task.kind.name, **self.task.written()},
             "space": self.space and {"family": self.space.kind.name, **self.space.written()},
+            **({"start_from": self.start_from.model_dump(mode="json")} if self.start_from else {}),
             "training": self.training.written(),
             "compression": self.compression.written(),
             "validation": self.validation.model_dump(mode="json"),

@@ -12,6 +12,7 @@ from tinypareto.data.splits import Splits
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.experiment.settings import Experiment
 from tinypareto.objectives.task import Array, Scores
+from tinypareto.runners.origin import Origin
 from tinypareto.runners.rungs import Rung
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.store.records import Trial
@@ -24,6 +25,7 @@ class Problem:
     experiment: Experiment
     dataset: Dataset
     splits: Splits
+    origin: Origin | None = None
 
     @property
     def scorings(self) -> int:

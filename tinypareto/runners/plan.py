@@ -15,7 +15,9 @@ from tinypareto.experiment.parsing import parse_space
 from tinypareto.experiment.settings import Experiment
 from tinypareto.objectives.task import Array, Scores
 from tinypareto.runners.catalogue import Catalogue, Priced
+from tinypareto.runners.inheritance import inherit
 from tinypareto.runners.jobs import Problem
+from tinypareto.runners.origin import Origin
 from tinypareto.search_spaces.families import default_space
 from tinypareto.search_spaces.space import Space, pipeline_for
 from tinypareto.store.files import npz_bytes
@@ -37,11 +39,12 @@ class Plan:
             raise UserError(
                 "The labels are no counts, so there is no rounded accuracy. Use 'mae'.", ("objectives",)
             )
-        space = make_space(experiment, dataset)
+        experiment, origin = inherit(experiment, dataset)
+        space = make_space(experiment, dataset, origin)
         experiment = replace(experiment, space=space.family, limits=limits_at_rate(experiment, dataset))
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
         catalogue = Catalogue(space, experiment.target, experiment.limits, experiment.seed)
-        return cls(Problem(experiment, dataset, splits), catalogue)
+        return cls(Problem(experiment, dataset, splits, origin), catalogue)
 
     @cached_property
     def baseline(self) -> Priced | None:
@@ -112,21 +115,21 @@ class Plan:
             validation_samples=len(validation),
             folds=len(splits.folds),
             refit=splits.refit,
-            warnings=splits.warnings,
+            warnings=(*splits.warnings, *([origin.note] if (origin := self.problem.origin) else [])),
             majority_validation=majority(validation),
             majority_test=majority(splits.test),
             fingerprint=dataset.fingerprint,
         )
 
 
-def make_space(experiment: Experiment, dataset: Dataset) -> Space:
+def make_space(experiment: Experiment, dataset: Dataset, origin: Origin | None = None) -> Space:
     family = experiment.space
     if family is None:
         family = parse_space(
             default_space(_any_pipeline(experiment, dataset).output_shape, experiment.task.kind.name)
         )
     blocks = (experiment.preprocess, family, experiment.task, experiment.training, experiment.compression)
-    return Space(dataset.spec, dataset.classes, *blocks)
+    return Space(dataset.spec, dataset.classes, *blocks, inherited=origin.inherited if origin else None)
 
 
 def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:

@@ -19,12 +19,13 @@ class Candidate:
     task: Task
     recipe: Recipe
     compression: Compression
+    inherits: str = ""  # the digest of the earlier model whose weights the body begins with
 
     @cached_property
     def key(self) -> str:
         """Equal for duplicates, whichever knobs led to them. It names checkpoints and seeds the training."""
         parts = (self.pipeline.steps, self.architecture, self.task, self.recipe, self.compression)
-        return sha256(repr(parts).encode()).hexdigest()[:16]
+        return sha256(repr((*parts, self.inherits) if self.inherits else parts).encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
         return hash(self.key)

@@ -9,6 +9,7 @@ from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.preprocess.step import Step
 from tinypareto.errors import UserError
+from tinypareto.network.architecture import Architecture
 from tinypareto.objectives.task import Task
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.dense import Linear
@@ -22,6 +23,15 @@ BASELINE = {"family": Linear.name}
 
 
 @dataclass(frozen=True)
+class Inherited:
+    """An earlier model's body, which stands in for the family's."""
+
+    body: Architecture  # as it shipped: pruned, and with batch norm folded in
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True)
 class Space:
     spec: SampleSpec
     classes: tuple[str, ...]
@@ -30,6 +40,7 @@ class Space:
     task: Template[Task]
     training: Template[Recipe]
     compression: Template[Compression]
+    inherited: Inherited | None = None
 
     @cached_property
     def knobs(self) -> dict[str, Knob]:
@@ -44,14 +55,17 @@ class Space:
         """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
         pipeline, task = pipeline_for(self.spec, self.preprocess, params), self.task.resolve(params)
         family, recipe, compression = self._network_settings(params)
-        network = task.head(family.body(pipeline.output_shape), self.classes, pipeline)
+        start = self._start(params)
+        network = task.head(
+            start.body if start else family.body(pipeline.output_shape), self.classes, pipeline
+        )
         for axis in task.located_axes(pipeline):
             if moves := recipe.moves_along(axis):
                 raise UserError(
                     f"'{moves[0]}' would move what the labels locate. Augment along the other axis only.",
                     ("training", "augment"),
                 )
-        return Candidate(pipeline, network, task, recipe, compression)
+        return Candidate(pipeline, network, task, recipe, compression, start.digest if start else "")
 
     def baseline(self, params: Params) -> Params:
         """The linear model on the same preprocessing and task as `params`."""
@@ -69,9 +83,13 @@ class Space:
             "data": {"preprocess": [{step.name: plain(step)} for step in steps]},
             "task": {"name": task.name, **plain(task)},
             "space": {"family": family.name, **family.model_dump(mode="json")},
+            **({"start_from": start.path} if (start := self._start(params)) else {}),
             "training": plain(recipe),
             "compression": plain(compression),
         }
+
+    def _start(self, params: Params) -> Inherited | None:
+        return None if is_baseline(params) else self.inherited
 
     def _network_settings(self, params: Params) -> tuple[Family, Recipe, Compression]:
         if is_baseline(params):

@@ -14,6 +14,7 @@ from tinypareto.network.layers import DepthwiseConv, Shape, Weighted, kernel_sha
 Floats = NDArray[np.float32]
 Role = Literal["kernel", "scale", "bias"]  # under batch norm, "scale" is its gamma and "bias" its beta
 Slot = tuple[int, Role]
+Weights = Mapping[Slot, Floats]
 
 NORM_EPSILON = 1e-3
 # Adam moves every weight by about the same amount, so a unit with more inputs than this takes smaller steps.
@@ -56,8 +57,11 @@ class Layout:
         return prod(self.shapes[index, "kernel"]) // self.architecture.nodes[index].shape[-1]
 
 
-def initial(layout: Layout, random: np.random.Generator) -> Floats:
-    """He's initialization. The output layer starts near zero, as noise that no sample corrects stays."""
+def initial(layout: Layout, random: np.random.Generator, given: Weights | None = None) -> Floats:
+    """He's initialization, for the slots that are not `given`.
+
+    The output layer starts near zero, as noise that no sample corrects stays.
+    """
     arrays: dict[Slot, Any] = {slot: 1 for slot in layout.shapes if slot[1] == "scale"}
     for index in layout.weighted:
         layer = layout.architecture.nodes[index].layer
@@ -67,7 +71,7 @@ def initial(layout: Layout, random: np.random.Generator) -> Floats:
         arrays[index, "kernel"] = random.normal(
             0, gain / sqrt(layout.fan_in(index)), layout.shapes[index, "kernel"]
         )
-    return layout.join(arrays)
+    return layout.join({**arrays, **(given or {})})
 
 
 def rates(layout: Layout) -> Floats:

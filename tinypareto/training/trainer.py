@@ -18,7 +18,7 @@ from tinypareto.training import pruning
 from tinypareto.training.calibration import Range, choose_ranges
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.forward import Forward
-from tinypareto.training.parameters import Floats, Layout, fold, initial, rates, without_batch_norm
+from tinypareto.training.parameters import Floats, Layout, Weights, fold, initial, rates, without_batch_norm
 from tinypareto.training.recipe import QAT_SHARE, Compression, Recipe
 from tinypareto.training.step import DivergedError, Loss, Progress, Stepper
 
@@ -53,11 +53,14 @@ class Trainer:
             for layout in (self._wide, self._narrow)
         )
 
-    def fit(self, examples: Examples, steps: int, seed: int) -> Checkpoint:
-        """The whole schedule, pruning included. Raises `DivergedError` when the loss is not finite."""
+    def fit(self, examples: Examples, steps: int, seed: int, given: Weights | None = None) -> Checkpoint:
+        """The whole schedule, pruning included. Raises `DivergedError` when the loss is not finite.
+
+        `given` has the first values of some slots. All else, the optimizer's state too, begins afresh.
+        """
         data = self._stepper.load(examples.x, examples.targets, examples.weights)
         peak = self._recipe.learning_rate
-        progress = Progress.start(initial(self._wide, np.random.default_rng([seed, 0])), steps, seed)
+        progress = self._begin(steps, seed, given)
         if self._narrow.architecture != self._wide.architecture:
             self._wide_stepper.advance(
                 progress, data, peak * rates(self._wide), int(pruning.CHANNELS_AT * steps)
@@ -77,11 +80,17 @@ class Trainer:
         return self._checkpoint(progress)
 
     def fit_part(
-        self, examples: Examples, steps: int, seed: int, start: Checkpoint | None, until: int
+        self,
+        examples: Examples,
+        steps: int,
+        seed: int,
+        start: Checkpoint | None,
+        until: int,
+        given: Weights | None = None,
     ) -> Checkpoint:
         """The steps of `fit` from `start` up to `until`, with the same result. Pruning cannot be paused."""
         if start is None or start.state is None:
-            progress = Progress.start(initial(self._wide, np.random.default_rng([seed, 0])), steps, seed)
+            progress = self._begin(steps, seed, given)
         else:
             progress = Progress(steps, seed, start.state, list(start.losses))
         data = self._stepper.load(examples.x, examples.targets, examples.weights)
@@ -119,6 +128,9 @@ class Trainer:
         data = stepper.load(examples.x, examples.targets, examples.weights)
         stepper.advance(progress, data, peak, progress.steps)
         return self._trained(progress.state[0], ranges)
+
+    def _begin(self, steps: int, seed: int, given: Weights | None) -> Progress:
+        return Progress.start(initial(self._wide, np.random.default_rng([seed, 0]), given), steps, seed)
 
     def _checkpoint(self, progress: Progress) -> Checkpoint:
         folded = fold(self._narrow, progress.state[0], progress.moments())

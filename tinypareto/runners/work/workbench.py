@@ -1,6 +1,6 @@
 """A worker's data and traced trainer, which it keeps warm between jobs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
 
@@ -15,6 +15,7 @@ from tinypareto.objectives.task import Array, Decoder
 from tinypareto.runners.jobs import Problem
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.training.checkpoint import Checkpoint
+from tinypareto.training.parameters import Layout, Weights, without_batch_norm
 from tinypareto.training.trainer import Examples, Trainer
 
 
@@ -59,6 +60,8 @@ class Workbench:
         self.problem = problem
         self.prepared = PreparedCache(problem.dataset.x)
         self._trainer = lru_cache(maxsize=1)(_trace)
+        self._earlier: Workbench | None = None
+        self._retrained: dict[bytes, Weights] = {}  # by the rows of the earlier data
 
     def fit(
         self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0, share: float = 1
@@ -74,13 +77,33 @@ class Workbench:
         if checkpoint is None or len(checkpoint.losses) < until:
             targets = candidate.task.encode(dataset.y[rows], decoder)
             examples = Examples(preprocess.finish(prepared[rows]), *targets)
+            given = self._inherited(rows) if candidate.inherits and checkpoint is None else None
             if checkpoint is None and share == 1:
-                checkpoint = trainer.fit(examples, steps, seed)
+                checkpoint = trainer.fit(examples, steps, seed, given)
             else:
-                checkpoint = trainer.fit_part(examples, steps, seed, checkpoint, until)
+                checkpoint = trainer.fit_part(examples, steps, seed, checkpoint, until, given)
         return Fit(
             self.problem, candidate, decoder, trainer, prepared, preprocess, rows, steps, seed, checkpoint
         )
+
+    def _inherited(self, rows: Array) -> Weights:
+        """Weights for the body that have seen nothing that a training on `rows` holds out."""
+        origin = self.problem.origin
+        assert origin is not None
+        lineage = origin.lineage
+        if lineage is None or len(own := lineage.unseen(self.problem.dataset, rows)) == len(lineage.rows):
+            return origin.weights
+        if len(own) < 2:  # all that it learned from is held out
+            return {}
+        if self._earlier is None:
+            self._earlier = Workbench(replace(self.problem, dataset=lineage.dataset, origin=None))
+            if lineage.dataset.x is self.problem.dataset.x:
+                self._earlier.prepared = self.prepared
+        if (key := own.tobytes()) not in self._retrained:
+            folded = self._earlier.fit(lineage.candidate, own).checkpoint.parameters
+            arrays = Layout(without_batch_norm(lineage.candidate.shipped)).split(folded)
+            self._retrained[key] = {slot: arrays[slot] for slot in origin.weights}
+        return self._retrained[key]
 
 
 def _trace(candidate: Candidate) -> Trainer:
