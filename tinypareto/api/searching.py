@@ -17,6 +17,8 @@ from tinypareto.reports.progress import Progress
 from tinypareto.reports.sweep_text import sweep_text
 from tinypareto.reports.tables import write_trials
 from tinypareto.reports.terminal import overview_text, result_text
+from tinypareto.runners.cluster.pool import cluster_workers
+from tinypareto.runners.clock import Chore
 from tinypareto.runners.jobs import Pool
 from tinypareto.runners.local import local_workers
 from tinypareto.runners.members import parts_of
@@ -46,22 +48,33 @@ def run(
     out: str | PathLike[str] | None = None,
     budget: str | Mapping[str, Any] | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
+    cpus_per_trial: float = 1,
+    gpus_per_trial: float = 0,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Run | Sweep:
     """Search, or resume or extend the search in `out`. A run's `front` has the best model first.
 
-    An experiment of several runs gives a `Sweep`.
+    An experiment of several runs gives a `Sweep`. `cluster` is a Ray head's HOST:PORT, "auto" or "local".
     """
     started, console = time.monotonic(), Console(quiet=quiet, highlight=False)
     if workers is not None and not 1 <= workers <= 1024:
         raise UserError(f"Cannot use {workers} workers. Ask for 1 to 1024.")
+    if cluster is None and (cpus_per_trial, gpus_per_trial) != (1, 0):
+        raise UserError(
+            "CPUs and GPUs for a trial are shares of a cluster. Add --cluster local, or an address."
+        )
     overrides = {**(overrides or {}), **({} if budget is None else {"budget": budget})}
     document = open_document(experiment, overrides)
     parts = parts_of(document, overrides)
     folder = Path(out) if out else _default_folder(document)
     # The workers load TensorFlow while the driver loads the data.
-    with local_workers(workers) as pool:
+    with (
+        local_workers(workers)
+        if cluster is None
+        else cluster_workers(cluster, workers, cpus_per_trial, gpus_per_trial)
+    ) as pool:
         from tinypareto.reports.build import write_sweep_reports
 
         if parts[0].member is None:
@@ -79,16 +92,15 @@ def _search(console: Console, experiment: Experiment, folder: Path, pool: Pool, 
     from tinypareto.reports.build import write_reports
     from tinypareto.runners.driver import search
 
-    progress, written = Progress(console, experiment.budget), 0.0
+    progress, showing, listing = Progress(console, experiment.budget), Chore(0), Chore(CSV_SECONDS)
 
     def watch(run: Run, activity: Sequence[str]) -> None:
-        nonlocal written
-        progress.update(run, activity)
-        if not activity:
+        if activity:
+            showing.if_due(lambda: progress.update(run, activity))
+            listing.if_due(lambda: write_trials(run))
+        else:
+            progress.update(run, activity)
             write_reports(run)
-        elif time.monotonic() - written > CSV_SECONDS:
-            write_trials(run)
-            written = time.monotonic()
 
     plan = Plan.make(experiment)
     console.rule(Text(experiment.name), align="left")
