@@ -98,18 +98,20 @@ def sensors():
     }
 
 
-def make_bundle(sensor="radar", target=ESP32, **changes):
-    """A network with random weights, calibrated on the sensor's samples."""
+def make_bundle(sensor="radar", target=ESP32, head=None, span=None, **changes):
+    """A network with random weights, calibrated on the sensor's samples. `span` is its output's range."""
     x, steps = sensors()[sensor]
     pipeline = Pipeline(SampleSpec.of(x), tuple(steps))
     fitted = pipeline.fit(pipeline.prepare(x))
     network = Architecture.start(pipeline.output_shape)
     if len(pipeline.output_shape) == 3:
         network = network.then(Conv(4, (3, 3))).then(MaxPool())
-    network = network.then(Dense(len(NAMES))).then(Softmax())
+    network = network.then(head) if head else network.then(Dense(len(NAMES))).then(Softmax())
     weights, inputs = random_trained(network), fitted.apply(x)
     kernels = {node: kernel / inputs.std() ** (node == 1) for node, kernel in weights.kernels.items()}
-    model = write_tflite(quantize(calibrated(network, kernels, weights.biases, inputs)), target)
+    trained = calibrated(network, kernels, weights.biases, inputs)
+    trained.ranges.update({network.last: span} if span else {})
+    model = write_tflite(quantize(trained), target)
     fields = {
         "id": "m007",
         "runtime": "tflm",

@@ -10,9 +10,9 @@ import numpy as np
 from tinypareto.tracking.assignment import assign
 
 GATE = 1.0  # a walk of 1.4 m/s at two maps a second, and the detector's error
-MAX_MISSED = 3  # maps in a row
+MAX_MISSED = 5  # maps in a row; two people who pass each other give one box for about that long
 MISS_COST = 0.15  # in squared gates: the track of someone who left must not take over their neighbour
-LEAST_GAIN = 0.3  # the newest step's share of the velocity
+LEAST_GAIN = 0.15  # the newest step's share of the velocity
 
 
 @dataclass
