@@ -113,6 +113,10 @@ def test_arrays_by_class(tmp_path):
     ("raw", "message"),
     [
         ({"group": "day"}, "A folder has no groups"),
+        ({"group": "folder"}, "Not every sample is in a recording's folder"),
+        ({"test": {"groups": [1]}}, "no 'group'"),
+        ({"classes": "a"}, "at least two"),
+        ({"camera": "view"}, "applies to re-identification"),
         ({"classes": ["a", "bb"]}, "Did you mean 'b'"),
         ({"path": "train/a"}, "a folder a class"),
         ({"path": "train/a/1.png"}, "Give a folder"),

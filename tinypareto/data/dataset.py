@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 
 from tinypareto.settings.base import Settings
 
-# What `y` holds for a sample: an index into `classes`; a number; or (people, 2) near and far range bins.
-LabelKind = Literal["classes", "values", "spans"]
+# What `y` holds for a sample:
+#   classes     an index into `classes`
+#   values      a number
+#   spans       (people, 2): near and far range bins; NaN pads
+#   boxes       (boxes, 5): left, top, right and bottom in the sample's pixels, and the class; NaN pads
+#   identities  (2,): the index of the person and of the camera
+LabelKind = Literal["classes", "values", "spans", "boxes", "identities"]
 
 
 class SampleSpec(Settings):
@@ -35,6 +40,8 @@ class Samples:
     x: NDArray[Any]
     names: NDArray[np.str_]
     y: NDArray[Any] | None
+    sizes: NDArray[np.int64] | None = None  # (samples, 2): each image file's own width and height, upright
+    groups: NDArray[np.str_] | None = None  # the people, or the recordings' folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,9 @@ class Dataset:
     counts: dict[int, int] = field(default_factory=dict)  # where `y` counts something: each count's class
     bin_length: float | None = None  # metres
     first_bin: float = 0  # metres to the middle of range bin 0
+    kind: LabelKind = "classes"
+    sequences: NDArray[np.str_] | None = None  # each frame's recording, where they are too few to be groups
+    notes: tuple[str, ...] = ()  # warnings from reading
 
     @property
     def strata(self) -> NDArray[np.int64]:

@@ -37,3 +37,26 @@ def hold_out_groups(
         if misfit.min() < least:
             best, least = order[: misfit.argmin() + 1], misfit.min()
     return None if best is None else np.isin(group, best)
+
+
+def hold_out_count(
+    y: Indices, groups: NDArray[np.str_], count: int, rng: np.random.Generator, keep: int
+) -> NDArray[np.bool_] | None:
+    """Marks `count` groups, or is None if all draws leave under `keep` of a class."""
+    names, group = np.unique(groups, return_inverse=True)
+    for _ in range(DRAWS):
+        held = np.isin(group, rng.permutation(len(names))[:count])
+        if np.bincount(y[~held], minlength=y.max() + 1).min() >= keep:
+            return held
+    return None
+
+
+def hold_out_stretch(sequences: NDArray[np.str_], fraction: float, earlier: float) -> NDArray[np.bool_]:
+    """Marks the last `fraction` of each sequence, moved `earlier` by that share of the remaining frames."""
+    held = np.zeros(len(sequences), bool)
+    for name in np.unique(sequences):
+        frames = np.flatnonzero(sequences == name)
+        length = min(max(round(fraction * len(frames)), 1), max(len(frames) - MIN_PER_CLASS, 0))
+        start = round((1 - earlier) * (len(frames) - length))
+        held[frames[start : start + length]] = True
+    return held

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tinypareto.data.boxes import box_targets, with_boxes
 from tinypareto.data.dataset import LabelKind
+from tinypareto.data.identities import identity_targets
 from tinypareto.data.readers.source import Source
 from tinypareto.data.settings import label_text
 from tinypareto.data.targets import numbers, people_in, read_spans
@@ -59,6 +61,11 @@ def labels_text(values: NDArray[Any], count: int, source: str, kind: LabelKind) 
 
 
 def with_labels(source: Source, values: NDArray[Any], name: str, kind: LabelKind) -> Source:
+    if kind == "boxes":
+        return with_boxes(source, values, name)
+    if kind == "identities":
+        people = column_text(values, len(source.x), name, ("data", "y"))
+        return replace(source, labels=people, groups=people, cameras=np.full(len(people), ""))
     if kind == "spans":
         spans = read_spans(values, len(source.x), name)
         return replace(source, labels=people_in(spans), spans=spans)
@@ -69,6 +76,10 @@ def targets_of(
     source: Source, kind: LabelKind, selection: Mapping[str, str] | None, classes: tuple[str, ...]
 ) -> NDArray[Any]:
     """The `y` of labelled samples."""
+    if kind == "boxes":
+        return box_targets(source, selection, classes)
+    if kind == "identities":
+        return identity_targets(source)
     assert source.labels is not None
     if kind != "spans":
         return (
@@ -114,6 +125,15 @@ def find_classes(labels: NDArray[np.str_], selection: Mapping[str, str] | None) 
             ("data", "y"),
         )
     return classes
+
+
+def find_categories(present: list[str], selection: Mapping[str, str] | None) -> tuple[str, ...]:
+    """The class names, given the categories that have a box outside the test set."""
+    if not present:
+        raise UserError("No image to train on has a box. Detection needs some.", ("data", "path"))
+    if selection is not None:
+        require_labels(selection, present, "category", ("data", "classes"))
+    return find_classes(np.array(present), selection) if len(present) > 1 or selection else (present[0],)
 
 
 def class_indices(

@@ -15,6 +15,7 @@ GRID_AXES = ("time", "range", "doppler", "frequency", "height", "width")
 CHANNEL_AXES = ("channel", "antenna", "sensor", "feature")
 AXES = ("sample", *GRID_AXES, *CHANNEL_AXES, "iq")
 EACH_GROUP = "each_group"
+FOLDER = "folder"  # as a group: the folder of each file's recording
 
 
 def label_text(value: object) -> str:
@@ -66,15 +67,17 @@ class SimulatorSettings(Settings):
 
 
 class SealedTestSettings(Settings):
-    """Which samples are the test set. `x`, `y` and `group` name the arrays of `path`, where they differ."""
+    """Which samples are the test set. `x`, `y`, `group` and `camera` name the arrays of `path`."""
 
     groups: Labels | None = None
     path: Path | None = None
     fraction: float | None = Field(None, gt=0, lt=1)
+    count: int | None = Field(None, ge=1)  # of groups
     each_group: Literal[True] | None = None  # a search for each group, with that group as its test set
     x: str | None = None
     y: str | None = None
     group: str | None = None
+    camera: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -87,10 +90,16 @@ class SealedTestSettings(Settings):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if sum(way is not None for way in (self.groups, self.path, self.fraction, self.each_group)) != 1:
-            raise ValueError("give exactly one of 'groups', 'path', 'fraction' and 'each_group'.")
-        if self.path is None and (self.x or self.y or self.group):
-            raise ValueError("'x', 'y' and 'group' name the arrays of a test 'path'. Remove them.")
+        if (
+            sum(
+                way is not None
+                for way in (self.groups, self.path, self.fraction, self.count, self.each_group)
+            )
+            != 1
+        ):
+            raise ValueError("give exactly one of 'groups', 'path', 'fraction', 'count' and 'each_group'.")
+        if self.path is None and (self.x or self.y or self.group or self.camera):
+            raise ValueError("'x', 'y', 'group' and 'camera' name the arrays of a test 'path'. Remove them.")
         return self
 
 
@@ -100,7 +109,8 @@ class DataSettings(Settings):
     x: str = "x"
     y: str = "y"
     axes: tuple[str, ...] | None = None
-    group: str | Literal[False] | None = None  # None takes an array that is named like groups
+    group: str | Literal[False] | None = None  # None finds them: an array such as 'session', or folders
+    camera: str | None = None  # None takes an array that is named so
     test: SealedTestSettings | None = None
     classes: dict[Label, Labels] | tuple[Label, ...] | None = None
     rate: float | None = Field(None, gt=0)  # scans or samples a second
@@ -133,8 +143,8 @@ class DataSettings(Settings):
     @classmethod
     def _check_classes(cls, classes: dict[str, tuple[str, ...]] | tuple[str, ...] | None) -> object:
         if classes is not None:
-            if len(classes) < 2:
-                raise ValueError("it takes at least two classes. List more, or remove 'classes'.")
+            if not classes:
+                raise ValueError("it lists no class. List some, or remove 'classes'.")
             merged = classes.values() if isinstance(classes, dict) else [classes]
             _refuse_repeats(label for labels in merged for label in labels)
         return classes
@@ -143,8 +153,8 @@ class DataSettings(Settings):
     def _one_source(self) -> Self:
         if (self.path is None) == (self.simulate is None):
             raise ValueError("give exactly one of 'path' (a file or a folder) and 'simulate: uwb_cabin'.")
-        if self.test and self.test.groups and not (self.group or self.simulate):
-            raise ValueError("the test set is given by groups, but no 'group' says where they are. Add it.")
+        if self.test and self.test.groups and self.group is False and not self.simulate:
+            raise ValueError("the test set is given by groups, but 'group' is false. Remove one of them.")
         return self
 
     @property

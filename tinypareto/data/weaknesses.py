@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.holdout import Indices
+from tinypareto.data.settings import FOLDER
 
 FEW_SAMPLES, FEW_GROUPS, FEW_IN_CLASS = 100, 5, 10
 FLATTERY = "Its scores may be far above those on a new group, and may rank models wrongly."
@@ -26,11 +27,19 @@ def validation_warnings(
             found.append(f"Validation is weak: 'split: {kind}' puts groups on both of its sides. {FLATTERY}")
         elif count < FEW_GROUPS:
             found.append(f"Validation rests on only {groups}, so its ranking is uncertain.")
+    elif dataset.sequences is not None:
+        found.append(
+            "The frames are not split by recording, so validation uses contiguous blocks of frames."
+            f" {FLATTERY}"
+            if kind == "blocks"
+            else f"Validation is weak: 'split: {kind}' puts neighbouring frames on both sides. {FLATTERY}"
+        )
     if (name := dataset.found_groups) and dataset.groups is not None:
         found.append(f"The splits keep each '{name}' together. If it is no group, set 'group: false'.")
     elif name:
+        ignored = "subfolders" if name == FOLDER else f"array '{name}'"
         found.append(
-            f"The splits ignore the array '{name}'. If samples of one {name} resemble each other, set "
+            f"The splits ignore the {ignored}. If samples of one {name} resemble each other, set "
             f"'group: {name}', or the scores may be far above those on new data."
         )
     if scored < FEW_SAMPLES:
@@ -43,7 +52,11 @@ def validation_warnings(
 def sealed_test_warnings(dataset: Dataset, test: Indices, fraction: float) -> list[str]:
     found = []
     share = len(test) / len(dataset)
-    if dataset.given_test is None and abs(share - fraction) > 0.1:
+    if dataset.given_test is None and dataset.sequences is not None:
+        found.append(
+            f"The test set is the last {share:.0%} of each recording, so a new scene may score far lower."
+        )
+    elif dataset.given_test is None and abs(share - fraction) > 0.1:
         reason = "holds every class" if dataset.groups is None else "takes whole groups"
         found.append(f"The test set has {share:.0%} of the samples, not {fraction:.0%}, because it {reason}.")
     if len(test) < FEW_SAMPLES:

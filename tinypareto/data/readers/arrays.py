@@ -21,6 +21,7 @@ from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
 
 GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?ids?)?", re.IGNORECASE)
+CAMERA_NAME = re.compile(r"cam(era)?(s|_?ids?)?", re.IGNORECASE)
 GROUPS_A_CLASS = 3  # one each to train, validate and test on
 
 
@@ -33,6 +34,9 @@ def read_arrays(
     source = Source(x, np.array([str(index) for index in range(len(x))]), axes=sample_axes(settings.axes))
     if kind:
         source = with_labels(source, _read_column(path, settings.y, "y"), f"'{settings.y}'", kind)
+    if kind == "identities" and (camera := settings.camera or _camera_in(path)):
+        values = _read_column(path, camera, "camera")
+        source = replace(source, cameras=column_text(values, len(x), f"'{camera}'", ("data", "camera")))
     if settings.group:
         values = _read_column(path, settings.group, "group")
         source = replace(source, groups=column_text(values, len(x), f"'{settings.group}'", ("data", "group")))
@@ -41,7 +45,9 @@ def read_arrays(
 
 def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: LabelKind) -> Source:
     """Group by an array such as 'session' unasked, where that can be done: a shuffled split would leak."""
-    others = member_names(path) if is_archive(path) and settings.group is None else []
+    others = (
+        member_names(path) if is_archive(path) and settings.group is None and source.groups is None else []
+    )
     for name in (name for name in others if name != settings.y and GROUP_NAME.fullmatch(name)):
         try:
             groups = column_text(_read_member(path, name, "group"), len(source.x), name, ())
@@ -52,6 +58,7 @@ def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: 
         usable = np.unique(pairs[:, 0], return_counts=True)[1].min() >= GROUPS_A_CLASS
         # A separate test file need not have the array, and may reuse its names.
         usable = usable and not (settings.test and settings.test.path)
+        usable = usable or bool(settings.test and (settings.test.groups or settings.test.count))
         return replace(source, groups=groups if usable else None, found_groups=name)
     return source
 
@@ -111,6 +118,10 @@ def as_samples(
                 ("data", "axes"),
             )
     return np.ascontiguousarray(x, np.uint8 if x.dtype.kind == "b" else x.dtype.newbyteorder("="))
+
+
+def _camera_in(path: Path) -> str | None:
+    return next(filter(CAMERA_NAME.fullmatch, member_names(path) if is_archive(path) else ()), None)
 
 
 def _read_column(path: Path, name: str, setting: str) -> NDArray[Any]:

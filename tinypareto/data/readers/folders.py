@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from numpy.typing import NDArray
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.labels import require_labels
 from tinypareto.data.readers.arrays import as_samples, read_npy, sample_axes
+from tinypareto.data.readers.layout import folders_below, telling
 from tinypareto.data.readers.source import PATH_KEY, Source, conform, refuse_bytes
 from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+SUFFIXES: tuple[str, ...] = ()  # no single file holds these labels
 MAX_FILES = 1_000_000
 TRAIN_FOLDERS = ("train", "training")
 HELD_OUT_FOLDERS = ("val", "valid", "validation", "test", "testing")
@@ -38,12 +41,6 @@ def list_parts(root: Path) -> tuple[Listing, Listing]:
     return data, parts[-1] if parts else {}
 
 
-def list_test(root: Path) -> Listing:
-    """The files to score: the folder's own test set, or else all."""
-    data, test = list_parts(root)
-    return test or data
-
-
 def list_labelled(folder: Path) -> Listing:
     if (folder / ANNOTATIONS).is_file():
         rows = [line.split("\t") for line in (folder / ANNOTATIONS).read_text("latin-1").splitlines()]
@@ -59,13 +56,13 @@ def list_labelled(folder: Path) -> Listing:
     return listing
 
 
-def list_files(folder: Path) -> list[Path]:
+def list_files(folder: Path, suffixes: tuple[str, ...] = (*IMAGE_SUFFIXES, ".npy")) -> list[Path]:
     """The sample files at any depth, in a fixed order."""
     files: list[Path] = []
     seen = 0
     for parent, children, names in os.walk(folder, onerror=_refuse_folder):
         children[:] = sorted(filter(_visible, children))
-        samples = (name for name in names if name.lower().endswith((*IMAGE_SUFFIXES, ".npy")))
+        samples = (name for name in names if name.lower().endswith(suffixes))
         files += map(Path(parent).joinpath, sorted(filter(_visible, samples)))
         if (seen := seen + len(children) + len(names)) > MAX_FILES:
             raise UserError(f"{folder} is past the limit of {MAX_FILES:,} files.", PATH_KEY)
@@ -78,27 +75,30 @@ def read_listing(listing: Listing, root: Path, settings: DataSettings, spec: Sam
     files = [file for file, label in listing.items() if label in selection]
     if spec is None or not files:
         require_labels(selection, set(listing.values()), "label", ("data", "classes"))
-    return read_files(files, root, settings, spec, np.array([listing[file] for file in files]))
+    recordings = [_recording(folders_below(root, file), listing[file]) for file in files]
+    return replace(
+        read_files(files, root, settings, spec),
+        labels=np.array([listing[file] for file in files]),
+        folders=np.array(recordings) if all(recordings) else None,
+    )
 
 
-def read_files(
-    files: list[Path],
-    root: Path,
-    settings: DataSettings,
-    spec: SampleSpec | None,
-    labels: NDArray[np.str_] | None = None,
-) -> Source:
+def _recording(folders: tuple[str, ...], label: str) -> str:
+    """The nearest telling folder within the class's own, or nothing."""
+    return "".join(telling(folders[folders.index(label) + 1 :])[-1:]) if label in folders else ""
+
+
+def read_files(files: list[Path], root: Path, settings: DataSettings, spec: SampleSpec | None) -> Source:
     names = np.array([file.relative_to(root).as_posix() for file in files])
     arrays = [file for file in files if file.suffix.lower() == ".npy"]
     if len(arrays) == len(files):
-        return Source(_stack(files, settings, spec), names, labels, axes=sample_axes(settings.axes))
+        return Source(_stack(files, settings, spec), names, axes=sample_axes(settings.axes))
     if arrays:
         raise UserError(f"{root} holds both images and arrays, such as {arrays[0]}. Keep one kind.", PATH_KEY)
-    from tinypareto.data.readers.images import read_images
+    from tinypareto.data.readers.images import AXES, read_images
 
-    return Source(
-        read_images(files, settings.color, spec), names, labels, axes=("height", "width", "channel")
-    )
+    x, sizes = read_images(files, settings.color, spec)
+    return Source(x, names, axes=AXES, sizes=sizes)
 
 
 def _stack(files: list[Path], settings: DataSettings, spec: SampleSpec | None) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """What every reader returns, and the limits that each one keeps."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
@@ -26,26 +27,45 @@ class Source:
     axes: tuple[str, ...] | None = None  # of one sample
     found_groups: str | None = None  # an array that is named like groups, where the settings name none
     spans: NDArray[np.float64] | None = None  # (samples, people, 2); `labels` then counts the people
+    boxes: NDArray[np.float64] | None = None  # (samples, boxes, 4), padded with NaN; `labels` is then None
+    categories: NDArray[np.str_] | None = None  # (samples, boxes)
+    cameras: NDArray[np.str_] | None = None  # empty where unknown; `labels` then names the people
+    sizes: NDArray[np.int64] | None = None  # (samples, 2): each image file's own width and height
+    folders: NDArray[np.str_] | None = None  # each file's recording
+    in_sequence: bool = False  # whether each folder's samples follow each other in time
+    notes: tuple[str, ...] = ()  # warnings
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
         if keep.all():
             return self
         return replace(self, **{name: column[keep] for name, column in self._columns().items()})
 
-    def followed_by(self, other: "Source") -> "Source":
-        people = max((part.spans.shape[1] for part in (self, other) if part.spans is not None), default=0)
-        first, second = (part._with_room_for(people)._columns() for part in (self, other))
-        joined: dict[str, Any] = {name: np.concatenate([own, second[name]]) for name, own in first.items()}
-        return replace(self, **joined)
+    def selected(self, labels: Collection[str] | None) -> "Source":
+        return (
+            self if labels is None or self.labels is None else self.where(np.isin(self.labels, list(labels)))
+        )
 
-    def _with_room_for(self, people: int) -> "Source":
-        if self.spans is None:
-            return self
-        room = ((0, 0), (0, people - self.spans.shape[1]), (0, 0))
-        return replace(self, spans=np.pad(self.spans, room, constant_values=np.nan))
+    def followed_by(self, other: "Source") -> "Source":
+        """A column that either lacks is dropped."""
+        second = other._columns()
+        joined: dict[str, Any] = {
+            name: _stacked(own, second[name]) if name in second else None
+            for name, own in self._columns().items()
+        }
+        return replace(self, **joined)
 
     def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+
+
+def _stacked(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """The one with room for fewer people or boxes is padded."""
+    if first.shape[1:] == second.shape[1:]:
+        return np.concatenate([first, second])
+    shape = (len(first) + len(second), max(first.shape[1], second.shape[1]), *first.shape[2:])
+    both = np.full(shape, "" if first.dtype.kind == "U" else np.nan, np.result_type(first, second))
+    both[: len(first), : first.shape[1]], both[len(first) :, : second.shape[1]] = first, second
+    return both
 
 
 def refuse_bytes(size: int, what: object) -> None:
