@@ -142,3 +142,15 @@ def test_new_images_become_like_the_training_images(parts):
     assert new("val", True).y.tolist() == [0, 1]
     with pytest.raises(UserError, match="has no label"):
         new("new/large.png", True)
+
+
+def test_folders_within_a_class_are_groups_where_there_are_enough(tmp_path):
+    for label in "ab":
+        for day in ("mon", "tue"):
+            put(tmp_path, f"{label}/{day}/images/1.png")
+    assert (load(tmp_path).groups, load(tmp_path).found_groups) == (None, "folder")
+    assert load(tmp_path, group="folder").groups.tolist() == ["mon", "tue"] * 2
+    assert load(tmp_path, test={"groups": "tue"}).given_test.tolist() == [False, True] * 2
+    for label in "ab":
+        put(tmp_path, f"{label}/wed/1.png")
+    assert load(tmp_path).groups.tolist() == ["mon", "tue", "wed"] * 2

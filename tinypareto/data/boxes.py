@@ -63,7 +63,7 @@ def refuse_crowding(images: int, most: int, what: object) -> None:
 def clipped(corners: Floats, width: int, height: int, what: str, key: KeyPath) -> Floats:
     """The part of each box that is in the image; NaN where there is none."""
     inside = np.clip(corners, 0, (width, height, width, height))
-    kept = (inside[..., 2:] > inside[..., :2]).all(axis=-1)
+    kept = (inside[..., 2] > inside[..., 0]) & (inside[..., 3] > inside[..., 1])
     if 2 * kept.sum() < (given := np.isfinite(corners[..., 0]).sum()):
         raise UserError(
             f"{given - kept.sum():,} of the {given:,} boxes of {what} are empty or outside their image. "

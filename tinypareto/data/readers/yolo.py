@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from tinypareto.data.readers.annotated import Annotated, missing_image, read_annotation, read_lines
 from tinypareto.data.readers.source import PATH_KEY
