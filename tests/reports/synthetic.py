@@ -6,21 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tests.reports.invented import CLASSES
 from tinypareto.constraints.cost import Cost, LayerCost
 from tinypareto.constraints.device import load_device
 from tinypareto.deploy.manifest import MANIFEST, Manifest
-from tinypareto.objectives.classification.decoder import ClassDecoder
 from tinypareto.objectives.interval import wilson
+from tinypareto.objectives.metrics import METRICS
 from tinypareto.store import folder
 from tinypareto.store.files import npz_bytes, write_file, write_folder
 from tinypareto.store.records import DataSummary, Details, RunRecord, Survey, Trial
+from tinypareto.store.sweep import SWEEP, Sweep, SweepRecord
 from tinypareto.store.writer import RunWriter
 
-TASK, TEST_SAMPLES = ClassDecoder(classes=()), 120
+TEST_SAMPLES = 120
 
 
 class Model(NamedTuple):
-    """`right` is a validation accuracy, or says of each validation sample whether the model gets it right."""
+    """`right` is the share of validation that the model gets right, or says it of each sample."""
 
     right: float | np.ndarray
     macs: int
@@ -46,36 +48,41 @@ def make_run(
     groups=10,
     classes=("empty", "one", "two"),
     name="demo",
-    metric="accuracy",
+    kind=CLASSES,
+    metric=None,
     costs=("macs", "ram"),
     shape=(12, 16, 1),
     finished=True,
     seed=0,
+    repeated=None,
 ):
     """`trials` counts those beside the models and the failures. Each group is a stretch of the samples."""
     rng, total = np.random.default_rng(seed), samples + TEST_SAMPLES
-    y, validation, test = np.arange(total) % len(classes), np.arange(samples), np.arange(samples, total)
-    arrays = {"names": np.array([f"{classes[label]}/{row}.png" for row, label in enumerate(y)]), "y": y}
+    strata, validation, test = np.arange(total) % len(classes), np.arange(samples), np.arange(samples, total)
+    y, metric, guesser = kind.labels(strata), metric or kind.metric, kind.decoder(classes)
+    arrays = {"names": np.array([f"{classes[label]}/{row}.png" for row, label in enumerate(strata)]), "y": y}
+    if kind is not CLASSES:
+        arrays["strata"] = strata
     if groups:
         arrays["groups"] = np.array([f"{name} {row * groups // samples}" for row in range(total)])
     write_file(path / folder.SAMPLES, npz_bytes(**arrays, validation=validation, test=test))
     write_file(path / folder.PREVIEWS, npz_bytes(x=rng.random((3, *shape), np.float32), rows=np.arange(3)))
 
     def majority(rows):
-        return TASK.score(TASK.guess(y, len(rows)), y[rows])
+        return guesser.score(guesser.guess(y, len(rows)), y[rows])
 
-    def answers(rows, right):
+    def answers(decoder, rows, right):
         if np.isscalar(right):
             right = rng.permutation(len(rows)) < round(right * len(rows))
-        return np.where(right, y[rows], (y[rows] + 1) % len(classes))
+        return kind.answers(decoder, y[rows], right)
 
     data = DataSummary(
         simulated=True,
         sample_shape=shape,
         input_shape=shape,
         classes=classes,
-        development=np.bincount(y[validation], minlength=len(classes)).tolist(),
-        test=np.bincount(y[test], minlength=len(classes)).tolist(),
+        development=np.bincount(strata[validation], minlength=len(classes)).tolist(),
+        test=np.bincount(strata[test], minlength=len(classes)).tolist(),
         groups=len(set(arrays["groups"])) if groups else None,
         test_groups=np.unique(arrays["groups"][test]).tolist() if groups else (),
         validation_method="2 folds",
@@ -104,18 +111,21 @@ def make_run(
         versions={"tinypareto": "0.1.0"},
         budget="3.0 min",
         finished=finished,
+        task=kind.task,
+        repeated=repeated,
         seconds=len(models) + trials + 5,
     )
     write_file(path / folder.RUN, record.model_dump_json())
 
     made = []
     for number, model in enumerate(models):
-        predicted = {"validation": answers(validation, model.right)}
-        scores = TASK.score(predicted["validation"], y[validation])
-        predicted["test"] = answers(test, scores["accuracy"])
+        decoder = kind.decoder(classes, number)
+        predicted = {"validation": answers(decoder, validation, model.right)}
+        scores = decoder.score(predicted["validation"], y[validation])
+        predicted["test"] = answers(decoder, test, np.mean(model.right))
         made.append(trial := make_trial(number, scores, _cost(model.macs, model.ram), _knobs(rng)))
-        _write_model(path, record, trial, predicted, TASK.score(predicted["test"], y[test]))
-    made += [_other_trial(len(made) + index, rng) for index in range(trials)]
+        _write_model(path, record, trial, decoder, predicted, decoder.score(predicted["test"], y[test]))
+    made += [_other_trial(len(made) + index, record, rng) for index in range(trials)]
     made += [
         Trial(
             number=len(made) + index,
@@ -127,7 +137,18 @@ def make_run(
         for index, cause in enumerate(failures)
     ]
     _write_trials(path, made)
-    RunWriter(path, None).save_front(folder.Run.read(path))
+    RunWriter(path, None, data.folds).save_front(folder.Run.read(path))
+    return path
+
+
+def make_sweep(path, members):
+    """`members` pairs each `Member` with its arguments of `make_run`, or with None if it has not begun."""
+    record = SweepRecord(name="sweep", members=[member for member, _ in members], budget="3.0 min")
+    write_file(path / SWEEP, record.model_dump_json())
+    for member, settings in members:
+        if settings is not None:
+            make_run(path / member.folder, **settings)
+    Sweep.read(path).save_front()
     return path
 
 
@@ -144,10 +165,12 @@ def make_trial(number, scores, cost, params, state="complete"):
     )
 
 
-def _other_trial(number, rng):
-    """Its score rises with the kernel, and owes nothing to the other knobs."""
+def _other_trial(number, record, rng):
+    """It gets better with the kernel, and owes nothing to the other knobs."""
     knobs = _knobs(rng)
-    scores = dict.fromkeys(TASK.metrics, 0.3 + 0.06 * knobs["kernel"] + rng.normal(0, 0.04))
+    share = 0.3 + 0.06 * knobs["kernel"] + rng.normal(0, 0.04)
+    guesses = record.data.majority_validation
+    scores = {name: share if METRICS[name].share else (1 - share) * guess for name, guess in guesses.items()}
     cost = _cost(int(10 ** rng.uniform(5.2, 7.2)), int(rng.integers(12_000, 100_000)))
     return make_trial(number, scores, cost, knobs, "stopped" if number % 3 == 2 else "complete")
 
@@ -172,21 +195,23 @@ def _cost(macs, ram):
     )
 
 
-def _write_model(path, record, trial, predicted, tested):
+def _write_model(path, record, trial, decoder, predicted, tested):
+    score = tested[record.metric]
+    interval = wilson(score, TEST_SAMPLES) if METRICS[record.metric].share else (0.8 * score, 1.2 * score)
     manifest = Manifest(
         id=trial.id,
         runtime=record.runtime,
         params=trial.params,
         validation=trial.validation,
-        test=tested
-        | {"interval": list(wilson(tested[record.metric], TEST_SAMPLES)), "samples": TEST_SAMPLES},
+        test=tested | {"interval": list(interval), "samples": TEST_SAMPLES},
         cost=trial.cost,
         artifacts=(f"models/{trial.id}/model.tflite",),
         experiment=record.name,
         device=load_device(record.device, path),
-        task=TASK.name,
+        task=record.task,
         metric=record.metric,
-        classes=record.data.classes,
+        classes=decoder.classes,
+        decoding=decoder.model_dump(exclude={"classes"}),
         data={},
         preprocess={},
         rate=None,

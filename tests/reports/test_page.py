@@ -2,11 +2,14 @@
 
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
 import tinypareto
-from tests.reports.synthetic import Model, make_run
+from tests.reports.invented import COUNTS, PEOPLE, VALUES
+from tests.reports.synthetic import Model, make_run, make_sweep
+from tinypareto.store.sweep import Member
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -94,6 +97,40 @@ def test_sliders_sorting_and_selection(report, run):
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth === 360")
     assert plotted(page, "layout.paper_bgcolor") == "#191d25"
+
+
+def test_an_error_is_better_when_it_is_lower(report, tmp_path):
+    page = report(make_run(tmp_path / "run", kind=VALUES))
+    assert listed(page) == ["m000", "m001", "m002", "m003"]
+    assert plotted(page, "data[1].y") == pytest.approx([80, 40, 22, 20])
+    assert "median" in plotted(page, "layout.shapes.map((shape) => shape.label.text)")
+    page.press("#filter-validation", "ArrowLeft")
+    expect(page.locator("output[for=filter-validation]")).to_have_text("≤ 40.0")
+    page.get_by_role("button", name="Test", exact=True).click()
+    assert listed(page) == ["m000", "m001", "m002"]
+    expect(page.locator("#shown .cloud")).to_have_count(2)
+
+
+def test_errors_and_shares_never_share_an_axis(report, tmp_path):
+    page = report(make_run(tmp_path / "a", kind=PEOPLE), make_run(tmp_path / "b", kind=COUNTS))
+    assert plotted(page, "data.filter((trace) => trace.opacity === 1).map((trace) => trace.y.length)") == [
+        4,
+        0,
+    ]
+    assert len(listed(page)) == 8
+    expect(page.locator("#table thead")).to_contain_text("Distance error")
+    expect(page.locator("main > .caution").last).to_contain_text("leaves out")
+
+
+def test_a_sweep_links_to_the_pages_of_its_runs(report, tmp_path):
+    name = "<img src=x>"
+    members = [(Member(folder=f"0{n}-test={n}", group=name * n), {"kind": COUNTS, "seed": n}) for n in (1, 2)]
+    page = report(make_sweep(tmp_path / "sweep", members))
+    expect(page.locator(".headline")).to_contain_text("Mean over the 2 held-out groups: 0.200")
+    expect(page.locator("#runs a").first).to_have_text(f"test={name}")
+    assert page.locator("main > .caution, img[src=x]").count() == 0
+    target = page.locator("#runs a").first.evaluate("(link) => decodeURIComponent(link.pathname)")
+    assert Path(target).samefile(tmp_path / "out" / "01-test=1" / "report.html")
 
 
 def test_names_stay_text(report, tmp_path):

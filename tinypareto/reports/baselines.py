@@ -6,6 +6,11 @@ from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.folder import Run
 from tinypareto.store.records import Overview, RunRecord
 
+REPEATS_CAVEAT = (
+    "These splits draw on the samples that also chose the model, so the sealed test stays the unbiased "
+    "figure."
+)
+
 
 def guess_name(run: Overview) -> str:
     return TASK_VIEWS[run.task].guess
@@ -17,13 +22,16 @@ def linear_score(run: Run) -> float | None:
     return next((trial.validation[run.record.metric] for trial in trials), None)
 
 
-def repeated_sentence(record: RunRecord) -> str | None:
+def repeated_scores(record: RunRecord) -> str | None:
     if not (repeated := record.repeated):
         return None
     scale = scale_of(record)
     return (
         f"{repeated.model}, trained afresh on each of {repeated.splits} splits, averages "
         f"{scale.listed(repeated.mean)} in int8. The 95% interval of its {scale.name} is "
-        f"{' to '.join(map(scale.show, repeated.interval))}. These splits draw on the samples that also "
-        "chose the model, so the sealed test stays the unbiased figure."
+        f"{' to '.join(map(scale.show, repeated.interval))}."
     )
+
+
+def repeated_sentence(record: RunRecord) -> str | None:
+    return (scores := repeated_scores(record)) and f"{scores} {REPEATS_CAVEAT}"

@@ -13,6 +13,7 @@ from tinypareto.reports.sweep_rows import (
     member_label,
     sweep_cautions,
     sweep_explanation,
+    sweep_repeats,
     sweep_table,
 )
 from tinypareto.reports.tables import write_trials
@@ -42,6 +43,7 @@ def write_sweep_reports(sweep: Sweep, out: Path | None = None) -> None:
         "views": {member.folder: view for member, view in zip(members, views, strict=True)},
         "headlines": headlines(sweep),
         "explanation": sweep_explanation(sweep),
+        "repeats": sweep_repeats(sweep),
         "cautions": [without_folders(sentence) for sentence in sweep_cautions(sweep)],
     }
     _write(views, out or sweep.path, sweep.record.name, differences(alike), summary)

@@ -51,10 +51,10 @@ def _figure(views: Sequence[RunView], differences: Sequence[str]) -> Figure:
         axes.text(0.01, 0.02, sentence, color=_LIMIT_COLOR, fontsize=8, transform=axes.transAxes)
     for view in views:
         _draw_run(axes, view, cost, len(views))
-    if any(view.models or view.background for view in views):
+    if axes.get_legend_handles_labels()[0]:
         figure.legend(loc="lower center", ncols=3, fontsize=8, frameon=False, handletextpad=0.2)
     else:
-        axes.text(0.5, 0.5, "No trial has a score yet", ha="center", transform=axes.transAxes)
+        axes.text(0.5, 0.5, "Nothing to plot yet", ha="center", transform=axes.transAxes)
     axes.grid(color="0.92", linewidth=0.6)
     axes.set_axisbelow(True)
     return figure
@@ -85,7 +85,7 @@ def _draw_run(axes: Axes, view: RunView, cost: str, runs: int) -> None:
     """With more runs than colours, a front bears its run's number in place of a legend entry."""
     named, crowded, step = runs == 1, runs > len(_COLORS), score_axis([view], "validation")[1]
     unit, color, marker = AXES[cost][1], _COLORS[view.index % 6], _MARKERS[view.index % 6]
-    if trials := view.background:
+    if (trials := view.background) and not crowded:
         axes.plot(
             [cost_of(trial.cost, cost) / unit for trial in trials],
             [trial.validation[view.record.metric] / step for trial in trials],
@@ -106,7 +106,7 @@ def _draw_run(axes: Axes, view: RunView, cost: str, runs: int) -> None:
     if crowded:
         label = "Front (int8), numbered by run" if view.index == 0 else None
         axes.plot(x, y, marker, color=color, markersize=3, label=label)
-        axes.annotate(str(view.index + 1), (x[0], y[0]), (3, 2), textcoords="offset points", color=color)
+        axes.annotate(str(view.index + 1), (x[0], y[0]), (3, -2), textcoords="offset points", fontsize=6)
         return
     axes.errorbar(x, y, bars, fmt="none", color=color, alpha=0.35, linewidth=1)
     label = "Front (int8, 95% interval)" if named else f"int8: {_name(view)}"

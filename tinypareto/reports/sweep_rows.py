@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tinypareto.constraints.cost import cost_of, show_cost
 from tinypareto.deploy.manifest import Manifest
-from tinypareto.reports.baselines import guess_name
+from tinypareto.reports.baselines import REPEATS_CAVEAT, guess_name, repeated_scores
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.scale import Scale, scale_of
 from tinypareto.reports.wording import COST_TITLES
@@ -19,7 +19,7 @@ class SweepRow(NamedTuple):
 
     @property
     def scale(self) -> Scale | None:
-        return self.best and Scale(self.best.task, self.best.metric)
+        return Scale(self.best.task, self.best.metric) if self.best else None
 
 
 def sweep_rows(sweep: Sweep) -> list[SweepRow]:
@@ -71,6 +71,16 @@ def sweep_explanation(sweep: Sweep) -> str:
         + " Each search is tested on the one group that it never saw, so the rows have different test sets."
         * has_groups(sweep)
     )
+
+
+def sweep_repeats(sweep: Sweep) -> list[str]:
+    """A sentence for each run that has repeated splits, and then their caveat."""
+    found = [
+        f"{member_label(member)}: {scores}"
+        for member in sweep.record.members
+        if member.folder in sweep.runs and (scores := repeated_scores(sweep.runs[member.folder].record))
+    ]
+    return found and [*found, REPEATS_CAVEAT]
 
 
 def sweep_cautions(sweep: Sweep) -> list[str]:

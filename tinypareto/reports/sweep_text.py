@@ -3,7 +3,13 @@
 from rich.console import Group
 from rich.text import Text
 
-from tinypareto.reports.sweep_rows import headlines, sweep_cautions, sweep_explanation, sweep_rows
+from tinypareto.reports.sweep_rows import (
+    headlines,
+    sweep_cautions,
+    sweep_explanation,
+    sweep_repeats,
+    sweep_rows,
+)
 from tinypareto.reports.terminal import cost_cells, facts, notes, other_scores, score_table
 from tinypareto.store.sweep import Sweep
 
@@ -27,6 +33,7 @@ def sweep_text(sweep: Sweep) -> Group:
         Text(sweep_explanation(sweep)),
         table,
         *other_scores("run", [(row.label, row.best) for row in rows if row.best]),
+        *map(Text, sweep_repeats(sweep)),
         *notes(cautions),
         facts([("Report", str(sweep.path / "report.html"))]),
         *(Text(sentence, "bold") for sentence in headlines(sweep)),

@@ -85,7 +85,7 @@ function drawPareto(view) {
   const [across, up] = [new Axis("x", x, rows), new Axis("y", y, rows)];
   const trials = data.runs.map((_, run) => {
     const own = rows.filter((row) => row.run === run && !row.key);
-    const marker = { size: 5, color: several ? runColor(run) : color("faint"), opacity: 0.45 };
+    const marker = { size: 5, color: several ? runColor(run) : color("faint"), opacity: crowded ? 0.12 : 0.45 };
     return dots(thinned(own, across, up), x, y, { marker });
   });
   return draw(plot, [...trials, ...data.runs.flatMap((_, run) => frontTraces(run, view))], {

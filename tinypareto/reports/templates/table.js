@@ -55,7 +55,9 @@ function tableRow(row) {
     "tr",
     {},
     name,
-    ...COLUMNS.map((column) => element("td", { className: "number" }, row.text[column] ?? "")),
+    ...COLUMNS.map((column) =>
+      element("td", { className: column in data.others ? "number pair" : "number" }, row.text[column] ?? ""),
+    ),
     element("td", { className: "hint" }, row.knobs),
     element("td", {}, row.key ? button("second", "Compare", `Compare with ${row.id}`) : ""),
   );
