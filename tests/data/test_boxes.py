@@ -229,6 +229,7 @@ def test_arrays(tmp_path):
         ("labels/lost.txt", "", "no such image"),
         ("data.yaml", "names: {1: dog}", "has the class 0"),
         ("gt/gt.txt", "2,1,5,3,8,8", "frame 2"),
+        ("gt/gt.txt", "1,1,,3,8,8,1,-1,-1,-1", "A MOT label"),
         ("gt/gt.txt", "frame,id", "A MOT label"),
     ],
 )

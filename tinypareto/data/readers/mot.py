@@ -27,8 +27,9 @@ def read_tracks(file: Path) -> Rows:
     """
     rows = []
     for number, line in enumerate(read_lines(file), 1):
-        if not (fields := line.replace(",", " ").split()):
+        if not (text := line.rstrip(", \t")):
             continue
+        fields = text.split("," if "," in text else None)
         try:
             frame, track, left, top, width, height, *rest = values = [float(field) for field in fields]
             if not (frame.is_integer() and track.is_integer() and np.isfinite(values).all()):
