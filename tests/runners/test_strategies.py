@@ -8,10 +8,9 @@ import subprocess
 import sys
 import time
 import zlib
-from contextlib import ExitStack, closing
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -21,6 +20,7 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from tinypareto.errors import SearchError
 from tinypareto.runners.strategies.base import Observation, Point, Situation
+from tinypareto.runners.strategies.keras_tuner_oracles import Hyperband, OracleStrategy
 from tinypareto.runners.strategies.registry import STRATEGIES
 from tinypareto.runners.strategies.surrogate import Surrogate
 from tinypareto.settings.knobs import Choice, Range, all_values
@@ -132,9 +132,15 @@ def troubled(number):
 
 @pytest.fixture(scope="module")
 def strategy():
-    """Strategies are shared between tests, so that TensorFlow loads once."""
-    with ExitStack() as stack:
-        yield cache(lambda name: stack.enter_context(closing(STRATEGIES[name]())))
+    """New strategies, whose oracles share a process so that TensorFlow loads once."""
+
+    def new(name):
+        if isinstance(made := STRATEGIES[name](), OracleStrategy):
+            made.ask = shared.ask
+        return made
+
+    with closing(Hyperband()) as shared:
+        yield new
 
 
 @every_strategy

@@ -17,8 +17,8 @@ from tinypareto.reports.progress import Progress
 from tinypareto.reports.sweep_text import sweep_text
 from tinypareto.reports.tables import write_trials
 from tinypareto.reports.terminal import overview_text, result_text
-from tinypareto.runners.cluster.pool import cluster_workers
 from tinypareto.runners.clock import Chore
+from tinypareto.runners.cluster.pool import cluster_workers
 from tinypareto.runners.jobs import Pool
 from tinypareto.runners.local import local_workers
 from tinypareto.runners.members import parts_of

@@ -11,9 +11,10 @@ Floats = NDArray[np.float64]
 def non_dominated(points: Floats) -> list[int]:
     """The rows that no other row beats, best first column first. Of equal rows, the earliest stands."""
     kept: list[int] = []
-    for row in np.lexsort(points.T[::-1]) if len(points) else ():
-        if not (points[kept] <= points[row]).all(axis=1).any():
-            kept.append(int(row))
+    rows = np.lexsort(points.T[::-1]) if len(points) else np.arange(0)
+    while len(rows):
+        kept.append(int(rows[0]))
+        rows = rows[1:][~(points[rows[0]] <= points[rows[1:]]).all(axis=1)]
     return kept
 
 

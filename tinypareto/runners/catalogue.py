@@ -44,7 +44,7 @@ def _price_candidate(candidate: Candidate, target: Target) -> Cost:
 class Catalogue:
     def __init__(self, space: Space, target: Target, limits: Limits, seed: int) -> None:
         self.space, self._target, self._limits = space, target, limits
-        self._cached = lru_cache(maxsize=20_000)(self._price)
+        self._cached = lru_cache(maxsize=3000)(self._price)
         self._size = math.prod(knob.size for knob in space.knobs.values())
         self.listed = self._size <= SURVEYED
         if self.listed:

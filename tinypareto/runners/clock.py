@@ -2,10 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tinypareto.runners.catalogue import Priced
 from tinypareto.runners.jobs import Problem
+from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.training.effort import step_seconds
 from tinypareto.training.recipe import QAT_SHARE
 
@@ -29,6 +32,18 @@ class Clock:
         return self._deadline - self.now
 
 
+class Chore:
+    """Something to keep fresh, such as a display, that gets at most a fiftieth of the driver's time."""
+
+    def __init__(self, pause: float) -> None:
+        self._pause, self._due = pause, 0.0
+
+    def if_due(self, action: Callable[[], None]) -> None:
+        if (began := time.monotonic()) >= self._due:
+            action()
+            self._due = began + max(self._pause, 50 * (time.monotonic() - began))
+
+
 @dataclass
 class Pace:
     """Measured seconds for each predicted one. Recent jobs count most, since other load comes and goes."""
@@ -49,12 +64,11 @@ class Forecast:
         self._splits, self._scorings = problem.splits, problem.scorings
         self._scored = len(problem.splits.test) + 2 * len(problem.validated_rows)
         self.training, self.exporting = Pace(), Pace()
+        self._effort = lru_cache(maxsize=4096)(self._effort_of)
 
     def effort(self, priced: Priced) -> float:
         """Seconds for one fold, from shape alone."""
-        recipe = priced.candidate.recipe
-        steps = recipe.steps_for(len(self._splits.folds[0].train))
-        return TRACE_SECONDS + steps * step_seconds(priced.candidate.architecture, recipe.batch_size)
+        return self._effort(priced.candidate)
 
     def fold_seconds(self, priced: Priced) -> float:
         return self.training.ratio * self.effort(priced)
@@ -75,3 +89,7 @@ class Forecast:
     def seconds_to_ship(self, priced: Priced, folds_done: float = 0) -> float:
         fold = self.fold_seconds(priced)
         return (len(self._splits.folds) - folds_done) * fold + self.export_seconds(priced, fold)
+
+    def _effort_of(self, candidate: Candidate) -> float:
+        steps = candidate.recipe.steps_for(len(self._splits.folds[0].train))
+        return TRACE_SECONDS + steps * step_seconds(candidate.architecture, candidate.recipe.batch_size)

@@ -1,7 +1,6 @@
 """The search loop."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
@@ -13,12 +12,15 @@ from threadpoolctl import threadpool_limits
 from tinypareto.errors import SearchError
 from tinypareto.experiment.settings import Budget
 from tinypareto.runners.clock import Clock
-from tinypareto.runners.jobs import Failed, Job, Outcome, Pool, Repeat, Train, Worker
+from tinypareto.runners.crew import Crew, describe
+from tinypareto.runners.failures import Failures
+from tinypareto.runners.jobs import Pool
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.repeats import Repeats
 from tinypareto.runners.scheduler import Scheduler
 from tinypareto.runners.strategies.registry import STRATEGIES
+from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.folder import Run
 from tinypareto.store.records import RunRecord
 from tinypareto.store.writer import open_run
@@ -26,7 +28,6 @@ from tinypareto.store.writer import open_run
 Watcher = Callable[[Run, Sequence[str]], None]  # the run so far, and the jobs under way: none at its end
 
 CLOSING_SECONDS = 1.0  # kept back for the report
-FAILURES_IN_A_ROW = 8  # with no success between them, the fault is not the candidates'
 _LIBRARIES = (
     "tinypareto",
     "tensorflow",
@@ -50,6 +51,7 @@ def search(plan: Plan, path: Path, pool: Pool, started: float, watch: Watcher) -
     with (
         open_run(path, experiment, record, plan.catalogue.space.knobs, plan.sample_files()) as writer,
         closing(STRATEGIES[experiment.search.strategy]()) as strategy,
+        closing(Crew(pool, plan.problem)) as crew,
         threadpool_limits(1),  # the cores belong to the workers
     ):
         run = Run.read(path)
@@ -59,53 +61,45 @@ def search(plan: Plan, path: Path, pool: Pool, started: float, watch: Watcher) -
             started, run.record.seconds, allowed and run.record.budget_start + allowed - CLOSING_SECONDS
         )
         ledger = Ledger(plan, writer, run, clock)
-        workers = pool()
-        scheduler = Scheduler(plan, ledger, strategy, clock, len(workers))
+        scheduler = Scheduler(plan, ledger, strategy, clock)
         finished = False
         try:
-            _loop(plan, ledger, scheduler, workers, watch)
+            _loop(ledger, scheduler, crew, watch)
             if experiment.validation.repeats and ledger.run.models:
-                _loop(plan, ledger, repeats := Repeats(plan.problem, ledger), workers, watch)
+                crew.close()
+                _loop(ledger, repeats := Repeats(plan.problem, ledger), crew, watch)
                 ledger.save_progress(repeated=repeats.summary())
             finished = True
         finally:
-            left_out = tuple(trial.id for trial in ledger.unexported_finalists() if finished)
+            left_out = tuple(trial.id for trial in ledger.standings.unexported_finalists if finished)
             ledger.save_progress(finished=finished, exhausted=scheduler.exhausted, unexported=left_out)
             watch(ledger.run, ())
+    own = [trial for trial in ledger.run.trials if not is_baseline(trial.params)]
+    if own and all(trial.state == "failed" for trial in own):
+        raise SearchError(f"Every trial but the linear baseline failed. The last: {own[-1].error}")
     return ledger.run
 
 
-def _loop(
-    plan: Plan, ledger: Ledger, scheduler: Scheduler | Repeats, workers: Sequence[Worker], watch: Watcher
-) -> None:
-    running: dict[Future[Outcome], tuple[Worker, Job]] = {}
-    idle = list(workers)
-    # A failure is recorded once another job succeeds. If the machine is at fault, a resume tries them again.
-    ended: list[tuple[Job, Outcome]] = []
+def _loop(ledger: Ledger, scheduler: Scheduler | Repeats, crew: Crew, watch: Watcher) -> None:
+    failures = Failures(ledger)
     while True:
-        while idle and (job := scheduler.next_job()):
-            worker = idle.pop()  # the one that just finished, which has this trial's trace
-            running[worker.submit(plan.problem, job)] = worker, job
-        jobs = [job for _, job in running.values()]
-        if not (running or ended) or scheduler.is_over(jobs):
+        idle = crew.idle()
+        if not failures.suspect:
+            for worker in idle:
+                if not (job := scheduler.next_job(crew.size)):
+                    break
+                crew.give(worker, job, scheduler.forecast(job))
+        elif idle and not crew.jobs:
+            crew.give(idle[0], probe := failures.probe(), scheduler.forecast(probe))
+        over = scheduler.is_over(jobs := crew.jobs)
+        if crew.is_waiting and not over:
+            activity = list(map(describe, jobs)) or ["waiting for workers"]
+            watch(replace(ledger.run, record=ledger.progress()), activity)
+            settled = failures.sift(*ended) if (ended := crew.collect()) else []
+        elif not (settled := failures.rest()):
             return
-        if running:
-            watch(replace(ledger.run, record=ledger.progress()), [_describe(job) for job in jobs])
-            if not (done := wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done):
-                continue
-            worker, job = running.pop(future := done.pop())
-            idle.append(worker)
-            ended.append((job, future.result()))
-        if isinstance(result := ended[-1][1][0], Failed):
-            if len(ended) >= FAILURES_IN_A_ROW or not (
-                jobs or any(trial.rungs for trial in ledger.run.trials)
-            ):
-                raise SearchError(f"{len(ended)} jobs in a row failed. The last: {result.cause}")
-            if jobs:
-                continue
-        for job, outcome in ended:
+        for job, outcome in settled:
             scheduler.finished(job, outcome)
-        ended.clear()
 
 
 def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
@@ -114,9 +108,3 @@ def _reopened(record: RunRecord, budget: Budget) -> RunRecord:
     return record.model_copy(
         update={"budget": str(budget), "budget_start": start, "finished": False, "failed_exports": {}}
     )
-
-
-def _describe(job: Job) -> str:
-    if isinstance(job, Repeat):
-        return f"{job.trial.id} split {job.number + 1}"
-    return f"{job.trial.id} fold {job.rung.fold + 1}" if isinstance(job, Train) else f"{job.trial.id} export"

@@ -1,22 +1,26 @@
 """What the run knows so far. Each result is on disk before the search acts on it."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import cast
 
 import numpy as np
 
-from tinypareto.objectives.pareto import non_dominated, spread
 from tinypareto.objectives.task import Scores
 from tinypareto.runners.catalogue import Priced
-from tinypareto.runners.clock import Clock
+from tinypareto.runners.clock import Chore, Clock
 from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Train, Trained
 from tinypareto.runners.plan import Plan
-from tinypareto.runners.rungs import Outlook, ladder
+from tinypareto.runners.rungs import ladder
+from tinypareto.runners.standings import Standings
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.settings.knobs import Params
-from tinypareto.store.folder import Run, cost_objectives, objective_points
+from tinypareto.store.folder import Run, cost_objectives
 from tinypareto.store.records import RunRecord, Trial
 from tinypareto.store.writer import RunWriter
+
+PROGRESS_SECONDS = 1.0  # between two writes of the time spent
+PAUSED_KEPT = 100  # an older paused trial that goes on trains from its start
 
 
 class Ledger:
@@ -27,19 +31,27 @@ class Ledger:
         # Part-way, a network that is being pruned says little of how it will end.
         part_way = self._settings.early_stopping and not plan.catalogue.space.prunes
         self.ladder = ladder(run.record.data.folds, part_way=part_way)
+        self.standings = self._ranked()
+        self.unfinished = {trial.number: trial for trial in run.trials if trial.state == "unfinished"}
+        self._paused = dict.fromkeys(trial.number for trial in run.trials if trial.state == "paused")
+        self._priced = [plan.catalogue.priced(trial.params) for trial in run.trials]
+        self.numbers = {priced.candidate.key: number for number, priced in enumerate(self._priced)}
+        self._saving = Chore(PROGRESS_SECONDS)
         writer.save_front(run)
 
     def priced(self, trial: Trial) -> Priced:
-        return self._plan.catalogue.priced(trial.params)
+        return self._priced[trial.number]
 
     def begin(self, params: Params, until: int | None) -> Trial:
         """Start a trial, or go on with the paused one that has these `params`."""
-        for trial in self.run.trials:
-            if trial.params == params:
-                return self._update(trial.model_copy(update={"state": "unfinished", "until": until}), 0)
-        cost = self._plan.catalogue.priced(params).cost
-        trial = Trial(number=len(self.run.trials), params=params, cost=cost, until=until)
+        priced = self._plan.catalogue.priced(params)
+        if (number := self.numbers.get(priced.candidate.key)) is not None:
+            paused = self.run.trials[number]
+            return self._update(paused.model_copy(update={"state": "unfinished", "until": until}), 0)
+        trial = Trial(number=len(self.run.trials), params=params, cost=priced.cost, until=until)
         self._writer.study.add(trial)
+        self._priced.append(priced)
+        self.numbers[priced.candidate.key], self.unfinished[trial.number] = trial.number, trial
         self.run = replace(self.run, trials=(*self.run.trials, trial))
         return trial
 
@@ -57,8 +69,10 @@ class Ledger:
             self.save_progress(failed_exports=self.run.record.failed_exports | {trial.id: result.cause})
         else:
             self._update(trial.model_copy(update={"state": "failed", "error": result.cause}), seconds)
+        if isinstance(job, Finalize):
+            self.standings = self._ranked()
         self._drop_dead_checkpoints()
-        self.save_progress()
+        self._saving.if_due(self.save_progress)
 
     def progress(self, **changes: object) -> RunRecord:
         return self.run.record.model_copy(update={"seconds": self._clock.now, **changes})
@@ -68,16 +82,6 @@ class Ledger:
         self._writer.save_record(record)
         self.run = replace(self.run, record=record)
 
-    def unexported_finalists(self) -> list[Trial]:
-        """The best first. An exported trial competes with its int8 score, which may let another one in."""
-        record, exported = self.run.record, {model.id: model.validation for model in self.run.models}
-        entries = [(trial, exported.get(trial.id, trial.validation)) for trial in self._usable()]
-        chance = record.error(record.data.majority_validation[record.metric])
-        entries = [entry for entry in entries if record.error(entry[1][record.metric]) < chance] or entries
-        points = objective_points(record, ((scores, trial.cost) for trial, scores in entries))
-        finalists = [entries[index][0] for index in spread(points, self._settings.finalists)]
-        return [trial for trial in finalists if trial.id not in exported]
-
     def train_job(self, trial: Trial) -> Train:
         candidate, rung = self.priced(trial).candidate, self.ladder[len(trial.rungs)]
         return Train(trial, candidate, rung, self._writer.checkpoint(candidate.key, rung.fold))
@@ -86,11 +90,6 @@ class Ledger:
         candidate = self.priced(trial).candidate
         checkpoints = tuple(self._writer.checkpoint(candidate.key, fold) for fold in range(len(trial.folds)))
         return Finalize(trial, candidate, checkpoints, self._plan.catalogue.space.written(trial.params))
-
-    def outlook(self) -> Outlook:
-        complete, record = self._usable(), self.run.record
-        errors = np.array([list(map(record.error, t.rungs)) for t in complete]).reshape(-1, len(self.ladder))
-        return Outlook(errors, objective_points(record, ((t.validation, t.cost) for t in complete))[:, 1:])
 
     def _after_rung(self, job: Train, scores: Scores) -> Trial:
         trial, record, folds = job.trial, self.run.record, (*job.trial.folds, scores)
@@ -102,7 +101,7 @@ class Ledger:
         elif trial.until is not None:
             state = "paused" if len(rungs) >= trial.until else state
         elif self._settings.early_stopping and not is_baseline(trial.params):
-            hopeless = self.outlook().hopeless(
+            hopeless = self.standings.outlook.hopeless(
                 list(map(record.error, rungs)),
                 cost_objectives(record, trial.cost),
                 part_way=job.rung.share < 1,
@@ -115,23 +114,23 @@ class Ledger:
         ended_at = None if trial.state == "unfinished" else self._clock.now
         trial = trial.model_copy(update={"seconds": trial.seconds + seconds, "ended_at": ended_at})
         self._writer.study.update(trial)
-        trials = self.run.trials
-        self.run = replace(self.run, trials=(*trials[: trial.number], trial, *trials[trial.number + 1 :]))
+        trials, number = self.run.trials, trial.number
+        self.run = replace(self.run, trials=(*trials[:number], trial, *trials[number + 1 :]))
+        self.unfinished[number] = trial
+        self._paused.pop(number, None)
+        if trial.state != "unfinished":
+            del self.unfinished[number]
+        if trial.state == "paused":
+            self._paused[number] = None
+        elif trial.state == "complete":
+            self.standings.add(trial)
         return trial
 
-    def _usable(self) -> list[Trial]:
-        failed = self.run.record.failed_exports
-        return [trial for trial in self.run.trials if trial.state == "complete" and trial.id not in failed]
+    def _ranked(self) -> Standings:
+        return Standings(self.run, len(self.ladder), self._settings.finalists)
 
     def _drop_dead_checkpoints(self) -> None:
-        """Keep those of unfinished trials, and of those that may yet be exported."""
-        exported = {model.id for model in self.run.models}
-        waiting = [trial for trial in self._usable() if trial.id not in exported]
-        alive = [trial for trial in self.run.trials if trial.state in ("unfinished", "paused")]
-        for _ in range(2):  # a finalist may lose points in int8, and let in a trial from the second front
-            front = non_dominated(
-                objective_points(self.run.record, ((t.validation, t.cost) for t in waiting))
-            )
-            alive += [waiting[index] for index in front]
-            waiting = [trial for index, trial in enumerate(waiting) if index not in front]
-        self._writer.keep_checkpoints({self.priced(trial).candidate.key for trial in alive})
+        """Keep those of unfinished trials, of the latest paused ones, and of those that may be exported."""
+        paused = islice(reversed(self._paused), PAUSED_KEPT)
+        alive = (*self.unfinished, *paused, *(trial.number for trial in self.standings.hopefuls))
+        self._writer.keep_checkpoints({self._priced[number].candidate.key for number in alive})

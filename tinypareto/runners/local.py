@@ -1,30 +1,27 @@
-"""Workers as processes on this machine.
+"""Workers as processes on this machine."""
 
-They are plain subprocesses, not `multiprocessing` ones, which would run the user's script again.
-"""
-
-import math
-import os
 import pickle
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from typing import IO, cast
 
+import psutil
 from joblib import cpu_count
 
 from tinypareto.runners.jobs import Job, Lost, Outcome, Pool, Problem
+from tinypareto.runners.processes import start_module
 
 WORKER_BYTES = 1.5 * 1024**3
+MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # v2 and v1
 
 
 class LocalWorker:
-    """One warm process. When it dies, a new one takes its place."""
+    """One warm process. When it dies or is spent, a new one takes its place."""
 
     def __init__(self) -> None:
         self._aborted, self._guard = False, threading.Lock()
@@ -37,9 +34,8 @@ class LocalWorker:
         return self._courier.submit(self._run, problem, job)
 
     def abort(self) -> None:
-        with self._guard:
-            self._aborted = True
-            self._process.kill()
+        self._aborted = True
+        self._kill()
 
     def close(self) -> None:
         self.abort()
@@ -48,24 +44,24 @@ class LocalWorker:
         self._log.close()
 
     def _start(self) -> None:
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         self._problem: Problem | None = None
         self._log.truncate(self._log.seek(0))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tinypareto.runners.work"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the driver, which then ends its workers
-        )
+        self._process, self._killed = start_module("tinypareto.runners.work", self._log), False
+
+    def _kill(self) -> None:
+        with self._guard:
+            self._killed = True
+            self._process.kill()
 
     def _run(self, problem: Problem, job: Job) -> Outcome:
         started = time.monotonic()
-        with self._guard:
-            if self._process.poll() is not None and not self._aborted:
-                self._reap()
-                self._start()
+        try:
+            with self._guard:
+                if (self._killed or self._process.poll() is not None) and not self._aborted:
+                    self._reap()
+                    self._start()
+        except OSError as error:
+            return Lost(f"no worker could start: {error}"), 0
         try:
             return self._exchange(problem, job)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -77,7 +73,10 @@ class LocalWorker:
         pickle.dump((None if problem is self._problem else problem, job), inbox, pickle.HIGHEST_PROTOCOL)
         inbox.flush()
         self._problem = problem
-        return cast(Outcome, pickle.load(outbox))
+        outcome, spent = pickle.load(outbox)
+        if spent:
+            self._kill()
+        return cast(Outcome, outcome)
 
     def _cause_of_death(self) -> str:
         if (status := self._process.returncode) == -9:
@@ -103,6 +102,9 @@ def local_workers(count: int | None) -> Iterator[Pool]:
 
 
 def _usual_count() -> int:
-    """One for each core that a container's quota leaves, as far as the memory holds them."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+    """One for each core, as far as the memory holds them. A container's quotas count."""
+    memory = psutil.virtual_memory().total
+    for limit in MEMORY_LIMITS:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            memory = min(memory, int(Path(limit).read_text()))
     return max(1, int(min(cpu_count(), memory / WORKER_BYTES)))

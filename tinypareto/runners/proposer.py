@@ -1,6 +1,7 @@
 """Putting the question "what next?" to the strategy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from tinypareto.store.records import Trial
 FRESH_DRAWS = 20
 LAST_DRAWS = 3000  # before a space that cannot be listed counts as exhausted
 EXPLORED = 12  # front trials whose neighbours are offered
+WORKERS_A_PROPOSAL = 8  # a batch holds one proposal for each this many workers, so few are ever stale
 
 
 class Proposer:
@@ -25,10 +27,11 @@ class Proposer:
     ) -> None:
         self._ledger, self._strategy, self._effort = ledger, strategy, effort
         self._catalogue, self._run = plan.catalogue, plan.overview
+        self._batch: Iterator[Proposal] = iter(())
 
     def untried(self) -> list[Priced]:
         """Candidates that fit: those surveyed, the front's neighbours, and a few fresh draws."""
-        catalogue, own, taken = self._catalogue, self._own_trials(), self._taken()
+        catalogue, own, taken = self._catalogue, self._own_trials(), self._ledger.numbers
         rng = np.random.default_rng([self._run.seed, len(own), 1])
 
         def new(found: Sequence[Priced]) -> list[Priced]:
@@ -45,9 +48,21 @@ class Proposer:
         usual = new([*catalogue.starters, *around([complete[index] for index in front], FRESH_DRAWS)])
         return usual or new(around(own, LAST_DRAWS))
 
-    def propose(self, options: Sequence[Priced], affordable: Callable[[Priced], bool]) -> Proposal | None:
-        run, ledger, taken = self._run, self._ledger, self._taken()
-        outlook, chance = ledger.outlook(), run.error(run.data.majority_validation[run.metric])
+    def next_of_batch(self, affordable: Callable[[Priced], bool]) -> Proposal | None:
+        """One more from the last `propose`, at a small part of its cost."""
+        for proposal in self._batch:
+            priced = self._catalogue.priced(proposal.point.params)
+            if priced.candidate.key not in self._ledger.numbers and affordable(priced):
+                return proposal
+        return None
+
+    def propose(
+        self, options: Sequence[Priced], affordable: Callable[[Priced], bool], workers: int
+    ) -> Proposal | None:
+        if not (options or self._strategy.pauses):
+            return None
+        run, ledger, taken = self._run, self._ledger, self._ledger.numbers
+        outlook, chance = ledger.standings.outlook, run.error(run.data.majority_validation[run.metric])
 
         def offer(params: Params) -> Point | None:
             found = self._catalogue.fitting([params] if options else [])
@@ -72,13 +87,11 @@ class Proposer:
             ],
             seed=run.seed,
         )
-        return self._strategy.propose(situation)
+        self._batch = islice(self._strategy.batch(situation), max(workers // WORKERS_A_PROPOSAL, 1))
+        return next(self._batch, None)
 
     def _own_trials(self) -> list[Trial]:
         return [trial for trial in self._ledger.run.trials if not is_baseline(trial.params)]
-
-    def _taken(self) -> set[str]:
-        return {self._ledger.priced(trial).candidate.key for trial in self._ledger.run.trials}
 
     def _point(self, priced: Priced) -> Point:
         cost = priced.cost

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tinypareto.runners.catalogue import Priced
 from tinypareto.runners.clock import Clock, Forecast
-from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Train, Trained
+from tinypareto.runners.jobs import Exported, Finalize, Job, Lost, Outcome, Train, Trained
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.proposer import Proposer
@@ -20,8 +20,8 @@ REPEATS_SHARE = 0.5  # of the budget: the most that is kept back for repeated sp
 
 
 class Scheduler:
-    def __init__(self, plan: Plan, ledger: Ledger, strategy: Strategy, clock: Clock, workers: int) -> None:
-        self._plan, self._ledger, self._clock, self._workers = plan, ledger, clock, workers
+    def __init__(self, plan: Plan, ledger: Ledger, strategy: Strategy, clock: Clock) -> None:
+        self._plan, self._ledger, self._clock, self._workers = plan, ledger, clock, 1
         self._forecast = Forecast(plan.problem)
         self._proposer = Proposer(plan, ledger, strategy, self._forecast.effort)
         self._busy: dict[int, float] = {}  # trial number -> when its job should end
@@ -29,10 +29,13 @@ class Scheduler:
         for trial in ledger.run.trials[-20:]:
             self._learn(trial, self._folds_done(trial), trial.seconds)
 
-    def next_job(self) -> Job | None:
-        ledger = self._ledger
-        finalists = [trial for trial in ledger.unexported_finalists() if trial.number not in self._busy]
-        unfinished = [trial for trial in ledger.run.trials if trial.state == "unfinished"]
+    def next_job(self, workers: int) -> Job | None:
+        """For one of this many `workers`."""
+        ledger, self._workers = self._ledger, workers
+        finalists = [
+            trial for trial in ledger.standings.unexported_finalists if trial.number not in self._busy
+        ]
+        unfinished = list(ledger.unfinished.values())
         waiting = [trial for trial in unfinished if trial.number not in self._busy]
         room = self._room(finalists, unfinished)
         for trial in waiting:
@@ -49,10 +52,18 @@ class Scheduler:
         spare = waiting[0] if waiting else self._last_resort()
         return self._train(spare) if spare else None
 
+    def forecast(self, job: Job) -> float:
+        """A generous one: a job whose checkpoint is gone trains its fold from the start."""
+        if isinstance(job, Finalize):
+            return self._export_seconds(job.trial)
+        return self._forecast.fold_seconds(self._ledger.priced(job.trial))
+
     def finished(self, job: Job, outcome: Outcome) -> None:
         (result, seconds), trial = outcome, job.trial
-        self._ledger.record(job, outcome)
         del self._busy[trial.number]
+        if isinstance(result, Lost):
+            return  # its trial waits for a worker again
+        self._ledger.record(job, outcome)
         if isinstance(result, Trained):
             self._learn(trial, self._next_stretch(trial), seconds)
         elif isinstance(result, Exported) and not is_baseline(trial.params):
@@ -72,11 +83,10 @@ class Scheduler:
     @property
     def _left(self) -> float:
         """The seconds left, less those that the best trial's repeated splits will take."""
-        experiment, record = self._plan.problem.experiment, self._ledger.run.record
+        experiment = self._plan.problem.experiment
         if not experiment.validation.repeats:
             return self._clock.left
-        complete = [trial for trial in self._ledger.run.trials if trial.state == "complete"]
-        best = min(complete, key=lambda trial: record.error(trial.validation[record.metric]), default=None)
+        best = self._ledger.standings.best
         rounds = math.ceil(experiment.validation.repeats / self._workers)
         seconds = 1.5 * rounds * self._fold_seconds(best) if best else 0
         return self._clock.left - min(seconds, REPEATS_SHARE * (experiment.budget.time or 0))
@@ -84,6 +94,8 @@ class Scheduler:
     def _room(self, finalists: list[Trial], unfinished: list[Trial]) -> float:
         """The seconds that a worker may spend on a trial and its export without costing a finalist."""
         now, left = self._clock.now, self._left
+        if math.isinf(left):
+            return left
         owed = [self._export_seconds(trial) for trial in finalists]
         under_way = (self._seconds_to_ship(trial) for trial in unfinished if trial.number in self._busy)
         owed += [min(seconds, left) for seconds in under_way]  # a trial that will not ship holds one worker
@@ -101,9 +113,12 @@ class Scheduler:
             return None
         if not any(trial.rungs for trial in self._ledger.run.trials[1:]):
             room /= UNMEASURED_MARGIN
-        proposal = self._proposer.propose(
-            self._untried(), lambda p: self._forecast.seconds_to_ship(p) <= room
-        )
+
+        def affordable(priced: Priced) -> bool:
+            return self._forecast.seconds_to_ship(priced) <= room
+
+        proposal = self._proposer.next_of_batch(affordable) if self._may_begin else None
+        proposal = proposal or self._proposer.propose(self._untried(), affordable, self._workers)
         return self._ledger.begin(proposal.point.params, proposal.until) if proposal else None
 
     def _last_resort(self) -> Trial | None:
@@ -119,9 +134,13 @@ class Scheduler:
         quickest = min(self._untried(), key=self._forecast.effort, default=None)
         return self._ledger.begin(quickest.params, None) if quickest else None
 
-    def _untried(self) -> list[Priced]:
+    @property
+    def _may_begin(self) -> bool:
         most = self._plan.problem.experiment.budget.trials
-        if self.exhausted or len(self._ledger.run.trials) >= (most or math.inf):
+        return not self.exhausted and len(self._ledger.run.trials) < (most or math.inf)
+
+    def _untried(self) -> list[Priced]:
+        if not self._may_begin:
             return []
         self.exhausted = not (found := self._proposer.untried())
         return found

@@ -34,7 +34,7 @@ class Study:
         self._study = optuna.create_study(
             storage=self._storage,
             study_name="tinypareto",
-            sampler=optuna.samplers.RandomSampler(),  # never draws: every trial is enqueued in full
+            sampler=optuna.samplers.RandomSampler(),  # never draws: every trial is added in full
             directions=[quality] + [StudyDirection.MINIMIZE] * len(run.costs),
             load_if_exists=True,
         )
@@ -42,26 +42,32 @@ class Study:
             self._study.set_metric_names([run.metric, *run.costs])
         self._id = self._storage.get_study_id_from_name("tinypareto")
         # A kill may have fallen between any two of the writes below. The record says what was meant.
+        self._ids: dict[int, int] = {}  # of the trials that have not ended, by number
         for found in self._study.get_trials(states=(TrialState.WAITING, TrialState.RUNNING)):
             trial = Trial.model_validate(found.user_attrs[RECORD_ATTRIBUTE])
             if found.state == TrialState.WAITING:
-                self._ask(trial)
+                self._study.ask(self._distributions(trial))
+            self._ids[found.number] = self._storage.get_trial_id_from_study_id_trial_number(
+                self._id, found.number
+            )
             self.update(trial)
 
     def add(self, trial: Trial) -> None:
-        self._study.enqueue_trial(
-            optuna_params(self._knobs, trial.params), {RECORD_ATTRIBUTE: trial.model_dump()}
+        """Straight to the storage: a study's `ask` reads every running trial again."""
+        template = optuna.trial.create_trial(
+            state=TrialState.RUNNING, user_attrs={RECORD_ATTRIBUTE: trial.model_dump()}
         )
-        self._ask(trial)
+        template.params = optuna_params(self._knobs, trial.params)
+        template.distributions = self._distributions(trial)
+        self._ids[trial.number] = self._storage.create_new_trial(self._id, template)
 
     def update(self, trial: Trial) -> None:
-        handle = self._handle(trial)
-        handle.set_user_attr(RECORD_ATTRIBUTE, trial.model_dump())
+        self._storage.set_trial_user_attr(self._ids[trial.number], RECORD_ATTRIBUTE, trial.model_dump())
         if trial.state == "complete":
-            costs = cost_objectives(self._run, trial.cost)
-            self._study.tell(handle, [trial.validation[self._run.metric], *costs])
+            values = [trial.validation[self._run.metric], *cost_objectives(self._run, trial.cost)]
+            self._storage.set_trial_state_values(self._ids.pop(trial.number), TrialState.COMPLETE, values)
         elif trial.state in _ENDINGS:
-            self._study.tell(handle, state=_ENDINGS[trial.state])
+            self._storage.set_trial_state_values(self._ids.pop(trial.number), _ENDINGS[trial.state])
 
     def close(self) -> None:
         """Leave one plain file, which opens from a read-only copy too. An open dashboard keeps the log."""
@@ -76,15 +82,8 @@ class Study:
         database.execute("PRAGMA synchronous=NORMAL")
         return database
 
-    def _handle(self, trial: Trial) -> optuna.Trial:
-        return optuna.Trial(
-            self._study, self._storage.get_trial_id_from_study_id_trial_number(self._id, trial.number)
-        )
-
-    def _ask(self, trial: Trial) -> None:
-        self._study.ask(
-            {name: distribution(knob) for name, knob in self._knobs.items() if name in trial.params}
-        )
+    def _distributions(self, trial: Trial) -> dict[str, BaseDistribution]:
+        return {name: distribution(knob) for name, knob in self._knobs.items() if name in trial.params}
 
 
 def distribution(knob: Knob) -> BaseDistribution:

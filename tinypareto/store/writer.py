@@ -2,8 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,7 +15,7 @@ from tinypareto.experiment.parsing import parse_experiment
 from tinypareto.experiment.settings import Experiment
 from tinypareto.settings.document import Document, to_yaml
 from tinypareto.settings.knobs import Knob
-from tinypareto.store.files import write_file, write_folder
+from tinypareto.store.files import disk_faults, write_file, write_folder
 from tinypareto.store.folder import EXPERIMENT, FRONT, RUN, STUDY, Run, read_record
 from tinypareto.store.records import FORMAT, RunRecord
 from tinypareto.store.study import Study
@@ -23,8 +24,10 @@ _STARTING = ".starting"  # marks the folder as ours until run.json, which is wri
 
 
 class RunWriter:
-    def __init__(self, path: Path, study: Study) -> None:
+    def __init__(self, path: Path, study: Study, folds: int) -> None:
         self.path, self.study = path, study
+        self._saved = {file.stem.partition("-")[0] for file in path.glob("checkpoints/*-*.npz")}  # their keys
+        self._folds = folds
 
     def save_record(self, record: RunRecord) -> None:
         write_file(self.path / RUN, record.model_dump_json(indent=1))
@@ -39,15 +42,16 @@ class RunWriter:
 
     def save_checkpoint(self, key: str, fold: int, content: bytes) -> None:
         write_file(self._checkpoint(key, fold), content)
+        self._saved.add(key)
 
     def checkpoint(self, key: str, fold: int) -> bytes | None:
         path = self._checkpoint(key, fold)
         return path.read_bytes() if path.exists() else None
 
-    def keep_checkpoints(self, keys: Collection[str]) -> None:
-        for path in self.path.glob("checkpoints/*-*.npz"):
-            if path.stem.partition("-")[0] not in keys:
-                path.unlink()
+    def keep_checkpoints(self, keys: set[str]) -> None:
+        for key, fold in product(self._saved - keys, range(self._folds)):
+            self._checkpoint(key, fold).unlink(missing_ok=True)
+        self._saved &= keys
 
     def _checkpoint(self, key: str, fold: int) -> Path:
         return self.path / "checkpoints" / f"{key}-{fold}.npz"
@@ -62,20 +66,20 @@ def open_run(
     files: Mapping[str, bytes],
 ) -> Iterator[RunWriter]:
     """Lock the folder. A new one gets `record` and `files`; an old one must match the experiment."""
-    with locked(path, RUN):
+    with disk_faults(path), locked(path, RUN):
         resuming = (path / RUN).exists()
         if resuming:
             _refuse_changes(path, experiment, record)
-            _remove_drafts(path)
         else:
             (path / _STARTING).touch()
             for leftover in path.glob(f"{STUDY}*"):
                 leftover.unlink()
             for name, content in files.items():
                 write_file(path / name, content)
+        _remove_drafts(path)
         write_file(path / EXPERIMENT, to_yaml(experiment.written()))
         with closing(Study(path / STUDY, record, knobs)) as study:
-            writer = RunWriter(path, study)
+            writer = RunWriter(path, study, record.data.folds)
             if not resuming:
                 writer.save_record(record)
             (path / _STARTING).unlink(missing_ok=True)

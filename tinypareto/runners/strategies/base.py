@@ -1,7 +1,7 @@
 """What a strategy is given, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -74,9 +74,16 @@ class Proposal:
 class Strategy(ABC):
     """One serves one invocation of a search. Whatever it keeps, it can rebuild from a `Situation`."""
 
+    pauses = False  # whether it pauses trials, and so may have a proposal when there are no options
+
     @abstractmethod
     def propose(self, situation: Situation) -> Proposal | None:
         """None only if there are no options, or to wait for a trial that is unfinished."""
+
+    def batch(self, situation: Situation) -> Iterator[Proposal]:
+        """The proposal, and then any further new points that are quick to find, for many workers."""
+        if proposal := self.propose(situation):
+            yield proposal
 
     def close(self) -> None:  # noqa: B027 (few strategies hold anything)
         """Release what the strategy holds."""

@@ -1,15 +1,14 @@
 """KerasTuner's oracles. They load TensorFlow, so they answer from a process of their own."""
 
 import json
-import os
 import subprocess
-import sys
 from contextlib import suppress
 from typing import IO, Any, cast
 
 import numpy as np
 
 from tinypareto.errors import SearchError
+from tinypareto.runners.processes import start_module
 from tinypareto.runners.rungs import ERROR_FLOOR
 from tinypareto.runners.strategies.base import Proposal, Situation, Strategy
 from tinypareto.runners.strategies.scalarising import random_scores
@@ -20,24 +19,17 @@ WARM_UP_PER_KNOB = 3  # random trials, as the Bayesian oracle takes by default
 
 class OracleStrategy(Strategy):
     def __init__(self) -> None:
-        self._process: subprocess.Popen[str] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, oracle: str, **question: Any) -> Any:
         """Call a function of `oracle_process`. It keeps nothing between calls."""
         if self._process is None:
-            threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "tinypareto.runners.strategies.oracle_process"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-                env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # Ctrl-C is for the driver
-            )
+            self._process = start_module(f"{__package__}.oracle_process", subprocess.DEVNULL)
+        questions, replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         with suppress(BrokenPipeError):
-            print(json.dumps([oracle, question]), file=self._process.stdin, flush=True)
-        reply = json.loads(cast(IO[str], self._process.stdout).readline() or '{"error": "its process died"}')
+            questions.write(json.dumps([oracle, question]).encode() + b"\n")
+            questions.flush()
+        reply = json.loads(replies.readline() or '{"error": "its process died"}')
         if "error" in reply:
             raise SearchError(f"KerasTuner's {oracle} oracle failed: {reply['error']}")
         return reply["answer"]
@@ -72,24 +64,33 @@ class Bayesian(OracleStrategy):
 class Hyperband(OracleStrategy):
     """The oracle says which trial trains next and how far. New points are drawn here, from what fits."""
 
+    pauses = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settled, self._brackets = 0, 0  # the trials and brackets of rounds that are over
+
     def propose(self, situation: Situation) -> Proposal | None:
+        recent = situation.trials[self._settled :]
         trials = [
             {
                 "state": trial.state,
                 "log_errors": np.log(np.add(trial.errors, ERROR_FLOOR)).tolist(),
                 "log_cost": float(np.log(trial.point.costs).sum() / max(len(trial.point.costs), 1)),
             }
-            for trial in situation.trials
+            for trial in recent
         ]
-        turn = self.ask(
+        turn, settled, self._brackets = self.ask(
             "hyperband",
             trials=trials,
             rungs=situation.rungs,
             more=bool(situation.options),
             seed=situation.seed,
+            brackets=self._brackets,
         )
+        self._settled += settled
         if turn is None:
             return None
         index, until = turn
-        point = situation.trials[index].point if index < len(trials) else draw(situation, situation.rng())
+        point = recent[index].point if index < len(trials) else draw(situation, situation.rng())
         return Proposal(point, until)

@@ -4,7 +4,7 @@ With exact costs, the gain is a sum of ordinary expected improvements: one for e
 candidate fits, against the best model so far within that budget.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtr
@@ -22,16 +22,22 @@ REMEMBERED = 200  # trials in the surrogate, whose time grows with their cube
 THRIFT = 0.5  # the power of training time that divides the gain; 1 would starve the accurate end of the front
 ASYMPTOTE = 0.7  # the share of the least error so far that is taken to be out of any network's reach
 BUDGETS = 128
+SHORTLIST = 200  # best candidates, from which the rest of a batch is chosen
 OVERSHOOT = 0.05  # budgets go this far past the costliest candidate, so that it has some to itself
 
 
 class KnownCost(Strategy):
     def propose(self, situation: Situation) -> Proposal | None:
+        return next(self.batch(situation), None)
+
+    def batch(self, situation: Situation) -> Iterator[Proposal]:
+        """The surrogate is fitted once. Each proposal then counts as a trial that is training."""
         if not situation.options:
-            return None
+            return
         rng = situation.rng()
         if len(situation.judged()) < WARM_UP:
-            return Proposal(_opening(situation, rng))
+            yield from map(Proposal, _openings(situation, rng))
+            return
         gain, candidates, climbed = _Gain(situation, rng), list(situation.options), []
         gains = gain.of(candidates)
         for _ in range(CLIMBS):
@@ -41,15 +47,22 @@ class KnownCost(Strategy):
             climbed.append(start)
             if near := list(filter(None, map(situation.offer, mutants(situation.knobs, start, rng)))):
                 candidates, gains = candidates + near, np.append(gains, gain.of(near))
-        return Proposal(candidates[gains.argmax()])
+        yield Proposal(chosen := candidates[gains.argmax()])
+        shortlist = [candidates[index] for index in np.argsort(-gains, kind="stable")[1:SHORTLIST]]
+        while shortlist:
+            gain.expect(chosen)
+            yield Proposal(chosen := shortlist.pop(gain.of(shortlist).argmax()))
 
 
-def _opening(situation: Situation, rng: np.random.Generator) -> Point:
-    """A middling network, a large one, a small one: each quick to train for its size."""
+def _openings(situation: Situation, rng: np.random.Generator) -> Iterator[Point]:
+    """A middling network, a large one, a small one and so on: each quick to train for its size."""
     sizes, efforts = np.log([(option.size[0], option.effort) for option in situation.options]).T
-    aim = (0.5 + 0.33 * len(situation.trials)) % 1
-    miss = np.abs((sizes - sizes.min()) / (np.ptp(sizes) + 1e-9) - aim)
-    return situation.options[(8 * miss + efforts + 0.5 * rng.random(len(sizes))).argmin()]
+    for number in range(len(situation.trials), len(situation.trials) + len(sizes)):
+        aim = (0.5 + 0.33 * number) % 1
+        miss = np.abs((sizes - sizes.min()) / (np.ptp(sizes) + 1e-9) - aim)
+        index = (8 * miss + efforts + 0.5 * rng.random(len(sizes))).argmin()
+        efforts[index] = np.inf
+        yield situation.options[index]
 
 
 class _Gain:
@@ -74,18 +87,26 @@ class _Gain:
         scores = np.append(self._surrogate.predict(x)[0], baselines)
         costs = np.array([*(point.costs for point in rivals), *(cost for cost, _ in situation.baselines)])
         self._budgets = _budgets(np.array([point.costs for point in (*rivals, *situation.options)]), rng)
-        best = np.where(within(costs, self._budgets), scores[:, None], scores.max()).min(axis=0)
-        self._bars, self._bar_of_budget = np.unique(best, return_inverse=True)
-        # Back to units of error, of which a point is worth more at the accurate end of the front.
-        self._worth = np.exp(self._bars) / np.sqrt(np.exp(self._bars) + asymptote)
+        self._best = np.where(within(costs, self._budgets), scores[:, None], scores.max()).min(axis=0)
+        self._asymptote = asymptote
+
+    def expect(self, point: Point) -> None:
+        """Count `point` among the trials that are training."""
+        x = self._features.of([point])
+        self._surrogate.add_pending(x)
+        fits = within(np.array([point.costs]), self._budgets)[0]
+        self._best[fits] = np.minimum(self._best[fits], self._surrogate.predict(x)[0])
 
     def of(self, points: Sequence[Point]) -> Floats:
         mean, deviation = (values[:, None] for values in self._surrogate.predict(self._features.of(points)))
-        z = (self._bars - mean) / deviation
-        improvement = self._worth * deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+        bars, bar_of_budget = np.unique(self._best, return_inverse=True)
+        # Back to units of error, of which a point is worth more at the accurate end of the front.
+        worth = np.exp(bars) / np.sqrt(np.exp(bars) + self._asymptote)
+        z = (bars - mean) / deviation
+        improvement = worth * deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
         fits = within(np.array([point.costs for point in points]), self._budgets)
         efforts = np.array([point.effort for point in points])
-        return (improvement[:, self._bar_of_budget] * fits).sum(axis=1) / efforts**THRIFT
+        return (improvement[:, bar_of_budget] * fits).sum(axis=1) / efforts**THRIFT
 
 
 def _remembered(trials: list[Observation]) -> list[Observation]:

@@ -1,6 +1,6 @@
 """The process that holds KerasTuner: a line of JSON in, a line out, until its input ends.
 
-Each answer comes from a new oracle that is taken through the whole history, so a restart changes nothing.
+Each answer comes from a new oracle that is taken through the history, so a restart changes nothing.
 """
 
 import json
@@ -9,7 +9,7 @@ import os
 import sys
 from itertools import count
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,14 +19,36 @@ COST_WEIGHT = 0.4  # the most that a bracket pays in log error for one unit less
 
 
 def hyperband(
-    trials: list[dict[str, Any]], rungs: list[float], more: bool, seed: int
-) -> tuple[int, int] | None:
-    """The trial to train (one past the last for a new one, if `more` may start), and up to which rung."""
+    trials: list[dict[str, Any]], rungs: list[float], more: bool, seed: int, brackets: int = 0
+) -> tuple[tuple[int, int] | None, int, int]:
+    """The trial to train (one past the last for a new one, if `more` may start), and up to which rung.
+
+    Then how many of `trials` belong to rounds that are over, and how many `brackets` all such rounds had.
+    The next question may leave those trials out. A round is one bracket of each kind.
+    """
+    settled = 0
+    while True:
+        rng = np.random.default_rng(seed)
+        rng.random(brackets)
+        answer = _round(trials[settled:], rungs, more, rng)
+        if not isinstance(answer, _Over):
+            return answer and (settled + answer[0], answer[1]), settled, brackets
+        settled, brackets = settled + answer.trials, brackets + answer.brackets
+
+
+class _Over(NamedTuple):
+    trials: int
+    brackets: int
+
+
+def _round(
+    trials: list[dict[str, Any]], rungs: list[float], more: bool, rng: np.random.Generator
+) -> tuple[int, int] | _Over | None:
     epochs = FACTOR ** round(math.log(1 / rungs[0], FACTOR))
     oracle = _oracle(
         "HyperbandOracle", 1, max_epochs=epochs, factor=FACTOR, hyperband_iterations=None, seed=1
     )
-    rng, fresh, bracket = np.random.default_rng(seed), count(), None
+    fresh, bracket, opened = count(), None, 0
     entrants: dict[str, tuple[int, float]] = {}  # the oracle's id -> our trial, and its bracket's cost weight
     while True:
         turn = oracle.create_trial(str(len(entrants)))
@@ -35,8 +57,12 @@ def hyperband(
             index, weight = entrants[values["tuner/trial_id"]]
         else:
             index = next(fresh)
+            starts_again = bracket == 0 and values["tuner/epochs"] == 1
+            if starts_again and len(oracle.ongoing_trials) == 1 and index <= len(trials):
+                return _Over(index, opened)
             if opens := values["tuner/bracket"] != bracket or bracket == 0:
                 bracket, bracket_weight = values["tuner/bracket"], COST_WEIGHT * rng.random() ** 2
+                opened += 1
             if index >= len(trials) and opens and not more:
                 return None
             weight = bracket_weight

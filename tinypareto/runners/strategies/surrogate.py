@@ -42,6 +42,14 @@ class Surrogate:
         mean = self._weights @ solved[: len(self._weights)]
         return self._mean + self._scale * mean, self._scale * np.sqrt(variance)
 
+    def add_pending(self, x: Floats) -> None:
+        """More `pending` points, without a new fit."""
+        solved = solve_triangular(self._factor, self._kernel(self._x, x), lower=True, check_finite=False)
+        noise = (self._settings[0] + _JITTER) * np.eye(len(x))
+        corner = cholesky(self._kernel(x, x) + noise - solved.T @ solved, lower=True)
+        self._factor = np.block([[self._factor, 0 * solved], [solved.T, corner]])
+        self._x = np.vstack([self._x, x])
+
     def _excess_variance(self, x: Floats, y: Floats, doubts: Floats) -> Floats:
         """The noise that each observation lacks to be no outlier, when it is left out."""
         inverse, _ = _invert(self._kernel(x, x) + np.diag(self._settings[0] * doubts + _JITTER))

@@ -37,13 +37,16 @@ def main() -> None:
     threading.Thread(target=to_the_end, args=(listen, inbox), daemon=True).start()
     start_tensorflow()
     from tinypareto.runners.work.execute import execute
+    from tinypareto.runners.work.wear import Wear
     from tinypareto.runners.work.workbench import Workbench
 
+    wear = Wear()
     while True:
         problem, job = inbox.get()
         if problem is not None:
             bench = Workbench(problem)
-        pickle.dump(execute(bench, job), outbox)
+        outcome = execute(bench, job)
+        pickle.dump((outcome, wear.is_spent(outcome)), outbox)
         outbox.flush()
 
 

@@ -2,15 +2,17 @@
 
 import time
 
+import tensorflow as tf
+
 from tinypareto.data.splits import repeated_split
-from tinypareto.runners.jobs import Exported, Failed, Job, Outcome, Repeat, Train, Trained
+from tinypareto.runners.jobs import Exported, Failed, Job, Lost, Outcome, Repeat, Train, Trained
 from tinypareto.runners.work.finalize import finalize
 from tinypareto.runners.work.workbench import Workbench
 
 
 def execute(bench: Workbench, job: Job) -> Outcome:
     started = time.monotonic()
-    result: Trained | Exported | Failed
+    result: Trained | Exported | Failed | Lost
     try:
         bench.prepared(job.candidate.pipeline)
         started = time.monotonic()  # what a worker does once would spoil the forecasts
@@ -21,9 +23,15 @@ def execute(bench: Workbench, job: Job) -> Outcome:
                 result = _repeat(bench, job)
             case _:
                 result = finalize(bench, job)
+    except (MemoryError, tf.errors.ResourceExhaustedError) as error:  # others may have taken it
+        result = Lost(f"out of memory: {_told(error)}")
     except Exception as error:  # one bad trial never ends a run
-        result = Failed(f"{type(error).__name__}: {' '.join(str(error).split()):.400}")
+        result = Failed(_told(error))
     return result, time.monotonic() - started
+
+
+def _told(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split()):.400}"
 
 
 def _train(bench: Workbench, job: Train) -> Trained:

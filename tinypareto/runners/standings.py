@@ -1,0 +1,66 @@
+"""How the complete trials compare. Most results change none of this, so it is worked out once."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from tinypareto.objectives.pareto import Floats, non_dominated, spread
+from tinypareto.runners.rungs import Outlook
+from tinypareto.store.folder import Run, cost_objectives
+from tinypareto.store.records import Trial
+
+
+class Standings:
+    """Of the trials that are complete, unless their export failed."""
+
+    def __init__(self, run: Run, rungs: int, finalists: int) -> None:
+        self._record, self._rungs, self._finalists = run.record, rungs, finalists
+        self._trials: list[Trial] = []  # by number, which settles ties
+        self._table = np.zeros((0, rungs + len(run.record.costs)))  # errors after each rung, then the costs
+        self._exported: Mapping[str, float] = {
+            model.id: run.record.error(model.validation[run.record.metric]) for model in run.models
+        }
+        self._int8 = np.zeros(0)  # errors; NaN for a trial that is not exported
+        failed = run.record.failed_exports
+        self.add(*(trial for trial in run.trials if trial.state == "complete" and trial.id not in failed))
+
+    def add(self, *trials: Trial) -> None:
+        record = self._record
+        rows = [[*map(record.error, trial.rungs), *cost_objectives(record, trial.cost)] for trial in trials]
+        both = [*self._trials, *trials]
+        order = np.argsort([trial.number for trial in both])
+        self._trials = [both[index] for index in order.tolist()]
+        self._table = np.vstack([self._table, *rows])[order]
+        self._int8 = np.append(self._int8, [self._exported.get(trial.id, np.nan) for trial in trials])[order]
+        for derived in ("outlook", "unexported_finalists", "hopefuls"):
+            vars(self).pop(derived, None)
+
+    @property
+    def best(self) -> Trial | None:
+        return self._trials[self._points[:, 0].argmin()] if self._trials else None
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(*np.hsplit(self._table, [self._rungs]))
+
+    @cached_property
+    def unexported_finalists(self) -> list[Trial]:
+        """The best first. An exported trial competes with its int8 score, which may let another one in."""
+        record, points, waiting = self._record, self._points.copy(), np.isnan(self._int8)
+        points[~waiting, 0] = self._int8[~waiting]
+        useful = points[:, 0] < record.error(record.data.majority_validation[record.metric])
+        rows = np.flatnonzero(useful | (not useful.any()))
+        return [self._trials[row] for row in rows[spread(points[rows], self._finalists)] if waiting[row]]
+
+    @cached_property
+    def hopefuls(self) -> list[Trial]:
+        """Those that may yet be exported: a finalist may lose points in int8, and let in the second front."""
+        waiting = np.flatnonzero(np.isnan(self._int8))
+        first = waiting[non_dominated(self._points[waiting])]
+        others = np.setdiff1d(waiting, first)
+        return [self._trials[row] for row in (*first, *others[non_dominated(self._points[others])])]
+
+    @property
+    def _points(self) -> Floats:
+        return self._table[:, self._rungs - 1 :]
