@@ -16,6 +16,7 @@ from statistics import geometric_mean
 import numpy as np
 
 from tinypareto.network.layers import Dense, InvalidArchitectureError, Softmax, Weighted, kernel_shape
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.recipe import Compression, Recipe
 
@@ -74,7 +75,7 @@ def time_ours(architecture, steps):
 
     examples = Examples(*make_data(), np.ones(SAMPLES, np.float32))
     start = time.process_time()
-    Trainer(architecture, Recipe(), Compression(), loss).fit(examples, steps, SEED)
+    Trainer(architecture, Recipe(), Compression(), Criterion(loss)).fit(examples, steps, SEED)
     return time.process_time() - start
 
 

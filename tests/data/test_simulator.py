@@ -9,6 +9,7 @@ from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.settings import DataSettings
 from tinypareto.data.simulate.cabin import RADAR
 from tinypareto.network.layers import Dense
+from tinypareto.objectives.criterion import Criterion
 
 
 def simulated(**settings):
@@ -71,7 +72,9 @@ def test_larger_networks_count_better_and_none_is_perfect():
     scores = [linear.score(unseen.reshape(len(unseen), -1), test.y)]
     data = Examples(x, np.eye(4, dtype=np.float32)[train.y], np.ones(len(x), np.float32))
     for family in (TyCnn(kernel=3, blocks=2, filters=4, convs_per_block=1), TyCnn(kernel=5, filters=16)):
-        trainer = Trainer(family.body(x.shape[1:]).then(Dense(4)), Recipe(), Compression(), cross_entropy)
+        trainer = Trainer(
+            family.body(x.shape[1:]).then(Dense(4)), Recipe(), Compression(), Criterion(cross_entropy)
+        )
         outputs = (trainer.predict(trainer.fit(data, 400, seed), unseen) for seed in range(3))
         scores.append(np.mean([output.argmax(axis=1) == test.y for output in outputs]))
     print("linear, small, large:", np.round(scores, 3))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,7 +22,8 @@ def loss_of(outputs, targets, **settings):
     start_tensorflow()
     import tensorflow as tf
 
-    function = RangeDetection(**settings).loss_function()
+    criterion = RangeDetection(**settings).criterion(THESIS, None)
+    function = partial(criterion.loss, **dict(criterion.settings))
     return function(tf.constant([np.ravel(outputs)], tf.float32), tf.constant([targets], tf.float32)).numpy()[
         0
     ]

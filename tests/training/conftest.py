@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.training.runtime import start_tensorflow
 
 start_tensorflow()
@@ -11,7 +12,7 @@ start_tensorflow()
 def cross_entropy():
     import tensorflow as tf
 
-    return lambda logits, targets: tf.nn.softmax_cross_entropy_with_logits(targets, logits)
+    return Criterion(lambda logits, targets: tf.nn.softmax_cross_entropy_with_logits(targets, logits))
 
 
 @pytest.fixture(scope="session")

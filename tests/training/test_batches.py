@@ -35,5 +35,5 @@ def test_a_batch_holds_exactly_the_variants_asked_for(augment, flips, rows, colu
         padded = np.pad(np.flip(x[1], axes), [(rows, rows), (columns, columns), (0, 0)], "edge")
         expected.add(padded[down : down + 5, across : across + 10].tobytes())
     recipe = Recipe(augment=augment, shift=0.2, batch_size=600)
-    batch = draw_batch(tf.constant(x), tf.ones(600, tf.int32), recipe, tf.constant([3, 0], tf.int64))
+    batch, _ = draw_batch(tf.constant(x), tf.ones(600, tf.int32), recipe, tf.constant([3, 0], tf.int64))
     assert {sample.tobytes() for sample in batch.numpy()} == expected

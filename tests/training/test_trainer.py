@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Conv, Dense, Softmax
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.recipe import Compression, Recipe
@@ -57,15 +58,15 @@ def test_one_trace_serves_every_fold_and_a_seed_repeats(digits, cross_entropy):
 
     def loss(logits, targets):
         traces.append(1)
-        return cross_entropy(logits, targets)
+        return cross_entropy.loss(logits, targets)
 
     recipe = Recipe(augment=("flip", "shift"))
-    trainer = Trainer(SMALL, recipe, Compression(), loss)
+    trainer = Trainer(SMALL, recipe, Compression(), Criterion(loss))
     few = Examples(examples.x[:5], examples.targets[:5], examples.weights[:5])
     assert np.isfinite(trainer.fit(few, 1, seed=0).parameters).all()
     first, other = trainer.fit(examples, 30, seed=1), trainer.fit(examples, 30, seed=2)
     assert len(traces) == 1
-    again = Trainer(SMALL, recipe, Compression(), loss).fit(examples, 30, seed=1)
+    again = Trainer(SMALL, recipe, Compression(), Criterion(loss)).fit(examples, 30, seed=1)
     restored = Checkpoint.from_bytes(again.to_bytes())
     assert np.array_equal(restored.parameters, first.parameters)
     assert restored.curve == first.curve != other.curve
@@ -105,7 +106,7 @@ def test_any_loss_and_any_output_shape_train():
         architecture,
         Recipe(weight_decay=0),
         Compression(),
-        lambda y, t: squared_error(tf.reshape(y, t.shape), t),
+        Criterion(lambda y, t: squared_error(tf.reshape(y, t.shape), t)),
     )
     checkpoint = trainer.fit(Examples(x, targets, np.ones(200, np.float32)), 800, seed=0)
     np.testing.assert_allclose(trainer.predict(checkpoint, x), targets.reshape(200, 3, 3, 1), atol=0.02)
@@ -122,12 +123,12 @@ def test_a_dropped_trainer_frees_its_graph(cross_entropy):
 
     def loss(logits, targets):
         graphs.append(weakref.ref(logits.graph))
-        return cross_entropy(logits, targets)
+        return cross_entropy.loss(logits, targets)
 
     network = TyCnn(blocks=1, batch_norm=True).body((53, 86, 1)).then(Dense(2))
     examples = one_hot(np.ones((2, 53, 86, 1)), np.arange(2))
     for _ in range(2):
-        Trainer(network, Recipe(), Compression(), loss).fit(examples, 1, seed=0)
+        Trainer(network, Recipe(), Compression(), Criterion(loss)).fit(examples, 1, seed=0)
     gc.collect()
     assert graphs[0]() is None
 
@@ -140,10 +141,12 @@ from tinypareto.training import checkpoint, effort, recipe, runtime
 assert "tensorflow" not in sys.modules
 runtime.start_tensorflow()
 import numpy as np, tensorflow as tf
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.trainer import Examples, Trainer
 network = TyCnn(kernel=3, blocks=1, depthwise=True).body((8, 8, 1)).then(Dense(1))
-trainer = Trainer(network, recipe.Recipe(), recipe.Compression(), lambda y, t: tf.square(y - t)[:, 0])
+criterion = Criterion(lambda y, t: tf.square(y - t)[:, 0])
+trainer = Trainer(network, recipe.Recipe(), recipe.Compression(), criterion)
 examples = Examples(np.ones((4, 8, 8, 1), "f"), np.ones((4, 1), "f"), np.ones(4, "f"))
 trained = trainer.fit(examples, 2, 0)
 assert "tensorflow_model_optimization" not in sys.modules

@@ -24,6 +24,8 @@ _OPTIONS = {
     "AVERAGE_POOL_2D": (28, ("pool", 16)),
     "ADD": (8, ("add", 8)),
     "SOFTMAX": (8, ("a buffer's", 0)),
+    "CONCATENATION": (12, ("one word", 8)),
+    "RESHAPE": (20, ("one word", 8)),  # to two axes
 }
 
 

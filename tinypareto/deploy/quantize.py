@@ -40,7 +40,7 @@ def quantize(trained: TrainedNetwork) -> OpGraph:
             tensors[kernel_index], tensors[bias_index] = _weights(
                 tensors[kernel_index], tensors[bias_index], kernel, bias, source, result
             )
-        elif operator.kind in POOLS:
+        elif operator.kind in (*POOLS, "RESHAPE", "CONCATENATION"):
             result = replace(result, scales=source.scales, zero_points=source.zero_points)
         elif operator.kind == "ADD":
             least = _LEAST_ADD_RATIO * max(tensors[index].scale for index in operator.inputs)

@@ -20,6 +20,7 @@ from tinypareto.experiment.settings import Budget, Experiment, SearchSettings, S
 from tinypareto.objectives.tasks import TASKS
 from tinypareto.search_spaces.families import FAMILIES
 from tinypareto.search_spaces.family import Family
+from tinypareto.search_spaces.mobilenet import HUB
 from tinypareto.settings.base import Settings
 from tinypareto.settings.document import Document
 from tinypareto.settings.template import Template
@@ -71,7 +72,7 @@ def parse_experiment(document: Document) -> Experiment:
         data=DataSettings.parse(data, ("data",)).anchored(folder),
         preprocess=() if start_from and not steps else _preprocess(steps),
         task=task,
-        space=parse_space(file.space) if file.space else None,
+        space=parse_space(_with_anchored_weights(file.space, folder)) if file.space else None,
         training=Template.parse(Recipe, file.training, ("training",), "training."),
         compression=Template.parse(Compression, file.compression, ("compression",), "compression."),
         validation=ValidationSettings.parse(file.validation or {}, ("validation",)),
@@ -92,9 +93,20 @@ def parse_space(raw: object) -> Template[Family]:
 
 def _start_from(raw: object, folder: Path) -> StartFrom:
     start = StartFrom.parse(raw, ("start_from",))
+    return start.model_copy(update={"path": Path(_anchored(start.path, folder))})
+
+
+def _with_anchored_weights(space: Any, folder: Path) -> Any:
+    if not isinstance(space, dict) or not space.get("weights"):
+        return space
+    sources = space["weights"] if isinstance(space["weights"], list) else [space["weights"]]
+    paths = [_anchored(name, folder) if isinstance(name, str) and name != HUB else name for name in sources]
+    return space | {"weights": paths}
+
+
+def _anchored(path: str | Path, folder: Path) -> str:
     # Path.expanduser raises on a name such as '~runs'.
-    path = os.path.realpath(folder / os.path.expanduser(start.path))  # noqa: PTH111
-    return start.model_copy(update={"path": Path(path)})
+    return os.path.realpath(folder / os.path.expanduser(path))  # noqa: PTH111
 
 
 def _named_block(

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from tinypareto.errors import UserError
+from tinypareto.errors import KeyPath, UserError
 from tinypareto.experiment.edits import overridden
 from tinypareto.settings.document import Document
 
@@ -36,6 +36,8 @@ def variants(document: Document, fixed: Collection[str]) -> list[tuple[dict[str,
     for combination in product(*swept.values()):
         settings = dict(zip(map(str, swept), combination, strict=True))
         variant = overridden(replace(document, values=values), settings)
-        lines = {tuple(name.split(".")): document.lines.get((KEY, name), 0) for name in settings}
+        lines: dict[KeyPath, int] = {
+            tuple(name.split(".")): document.lines.get((KEY, name), 0) for name in settings
+        }
         found.append((settings, replace(variant, lines={**variant.lines, **lines})))
     return found

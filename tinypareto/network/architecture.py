@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass
 
-from tinypareto.network.layers import AveragePool, Input, Layer, MaxPool, Pair, Shape, output_shape
+from tinypareto.network.layers import (
+    AveragePool,
+    Concat,
+    Dropout,
+    Input,
+    Layer,
+    MaxPool,
+    Pair,
+    Shape,
+    Weighted,
+    output_shape,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,25 @@ class Architecture:
     @property
     def last(self) -> int:
         return len(self.nodes) - 1
+
+    @property
+    def output_nodes(self) -> tuple[int, ...]:
+        """The last node, or else those whose values it lays end to end."""
+        node = self.nodes[-1]
+        if not isinstance(node.layer, Concat):
+            return (self.last,)
+        return tuple(self.nodes[flattened].inputs[0] for flattened in node.inputs)
+
+    @property
+    def has_weights(self) -> bool:
+        return any(isinstance(node.layer, Weighted) for node in self.nodes)
+
+    def without_global_pool(self) -> "Architecture":
+        """Less a closing global average and its dropout, for a head that needs the map."""
+        end = self.last - isinstance(self.nodes[-1].layer, Dropout)
+        node = self.nodes[end]
+        pooled = isinstance(node.layer, AveragePool) and node.shape[:2] == (1, 1)
+        return Architecture(self.nodes[:end]) if pooled else self
 
     def then(self, layer: Layer, *inputs: int) -> "Architecture":
         """This graph with one more layer, fed by the nodes `inputs` or else by the last node."""

@@ -79,18 +79,30 @@ class Dropout:
 
 
 @dataclass(frozen=True)
+class Flatten:
+    pass
+
+
+@dataclass(frozen=True)
+class Concat:
+    """Only ever an output: flat inputs, one after another. In int8 they all share its range."""
+
+
+@dataclass(frozen=True)
 class Softmax:
     """Only ever an output. The loss sees the logits that enter it."""
 
 
 Weighted = Conv | DepthwiseConv | Dense
-Layer = Input | Weighted | MaxPool | AveragePool | Add | Dropout | Softmax
+Layer = Input | Weighted | MaxPool | AveragePool | Add | Dropout | Flatten | Concat | Softmax
 
 
 def output_shape(layer: Layer, inputs: tuple[Shape, ...]) -> Shape:
     shape = inputs[0]
     if isinstance(layer, Dense):
         return (layer.units,)
+    if isinstance(layer, Flatten | Concat):
+        return (sum(map(prod, inputs)),)
     if isinstance(layer, Add) and (len(inputs) != 2 or inputs[1] != shape):
         raise InvalidArchitectureError(f"an addition needs two equal shapes, not {inputs}")
     if not isinstance(layer, Conv | DepthwiseConv | MaxPool | AveragePool):

@@ -1,15 +1,18 @@
 """From the layers that are trained to the operators that ship."""
 
 from math import prod
+from typing import Any
 
-from tinypareto.network.architecture import Architecture
+from tinypareto.network.architecture import Architecture, Node
 from tinypareto.network.layers import (
     Add,
     AveragePool,
+    Concat,
     Conv,
     Dense,
     DepthwiseConv,
     Dropout,
+    Flatten,
     Input,
     Layer,
     MaxPool,
@@ -27,6 +30,8 @@ _OPERATORS: dict[type[Layer], tuple[str, int]] = {
     MaxPool: ("MAX_POOL_2D", 2),
     AveragePool: ("AVERAGE_POOL_2D", 2),
     Add: ("ADD", 2),
+    Flatten: ("RESHAPE", 1),
+    Concat: ("CONCATENATION", 2),
     Softmax: ("SOFTMAX", 2),
 }
 
@@ -45,7 +50,7 @@ def lower(architecture: Architecture) -> OpGraph:
             inputs += [len(tensors), len(tensors) + 1]
             tensors += _kernel_and_bias(node.layer, architecture.source_shape(node))
         kind, version = _OPERATORS[type(node.layer)]
-        operators.append(Operator(kind, version, tuple(inputs), len(tensors), _options(node.layer)))
+        operators.append(Operator(kind, version, tuple(inputs), len(tensors), _options(node)))
         results.append(len(tensors))
         tensors.append(Tensor((1, *node.shape)))
     return OpGraph(tuple(tensors), tuple(operators), (0,), (results[-1],))
@@ -73,8 +78,13 @@ def _kernel_and_bias(layer: Weighted, source: Shape) -> tuple[Tensor, Tensor]:
     )
 
 
-def _options(layer: Layer) -> dict[str, float]:
-    options: dict[str, float] = {}
+def _options(node: Node) -> dict[str, Any]:
+    layer = node.layer
+    options: dict[str, Any] = {}
+    if isinstance(layer, Flatten):
+        options["newShape"] = (1, *node.shape)
+    if isinstance(layer, Concat):
+        options["axis"] = 1
     if isinstance(layer, Conv | DepthwiseConv):
         options["padding"] = PADDINGS[layer.padding]
         options["strideH"], options["strideW"] = layer.stride

@@ -22,11 +22,13 @@ def overlaps(first: Array, second: Array) -> Array:
     return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
 
 
-def survivors(boxes: Array, most: float) -> Array:
-    """Non-maximum suppression: whether each box overlaps every better survivor by at most `most`."""
+def survivors(boxes: Array, most: float, classes: Array | None = None) -> Array:
+    """Non-maximum suppression: whether no better survivor of its class overlaps a box by more than `most`."""
     kept = np.ones(boxes.shape[:2], bool)
     for index in range(1, boxes.shape[1]):
         clashes = overlaps(boxes[:, index : index + 1], boxes[:, :index])[:, 0] > most
+        if classes is not None:
+            clashes &= classes[:, :index] == classes[:, index, None]
         kept[:, index] = ~(clashes & kept[:, :index]).any(axis=1)
     return kept
 
@@ -44,10 +46,10 @@ def matches(iou: Array, least: float) -> Array:
     return found
 
 
-def average_precision(scores: Array, hits: Array, truths: float) -> float:
-    """As COCO defines it. A box with the score 0 is no prediction."""
-    real = scores > 0
-    right = np.cumsum(hits[real][np.argsort(-scores[real], kind="stable")])
-    precision = np.append(right / np.arange(1, len(right) + 1), 0)
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(envelope[np.searchsorted(right / max(truths, 1), RECALLS)].mean())
+def average_precision(scores: Array, hits: Array, truths: float) -> Array:
+    """As COCO defines it, for each column of `hits`, whose rows are the boxes that have these `scores`."""
+    right = np.cumsum(hits[np.argsort(-scores, kind="stable")].T, axis=1)
+    precisions = np.pad(right / np.arange(1, len(scores) + 1), ((0, 0), (0, 1)))
+    envelopes = np.maximum.accumulate(precisions[:, ::-1], axis=1)[:, ::-1]
+    recalls = right / max(float(truths), 1)
+    return np.array([e[np.searchsorted(r, RECALLS)].mean() for e, r in zip(envelopes, recalls, strict=True)])

@@ -16,12 +16,17 @@ METRICS = {
     "mean_iou": Metric("mean IoU"),
     "average_precision": Metric("average precision"),
     "distance_error": Metric("distance error", share=False, unit="m"),
+    "map": Metric("mAP"),
+    "map_50_95": Metric("mAP at IoU 0.5 to 0.95"),
+    "rank_1": Metric("rank-1 accuracy"),
 }
 
 
 def show_score(metric: str, score: float) -> str:
     _, share, unit = METRICS[metric]
-    return f"{score:.1%}" if share else f"{score:#.3g}".rstrip(".") + (unit and f" {unit}")
+    if share:
+        return f"{score:.1%}"
+    return (f"{score:,.0f}" if abs(score) >= 100 else f"{score:#.3g}") + (unit and f" {unit}")
 
 
 def error_of(metric: str, score: float, chance: float) -> float:

@@ -1,14 +1,16 @@
 """What a task provides. A `Task` trains a network; its `Decoder` ships with it, and reads and scores it."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from tinypareto.data.dataset import Dataset, LabelKind
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.network.architecture import Architecture
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.settings.base import Settings
 
 Array = NDArray[Any]
@@ -17,6 +19,8 @@ Scores = dict[str, float]  # by metric
 
 class Decoder(Settings):
     """`outputs` are the network's, a row a sample, and `y` the data set's labels."""
+
+    identifying: ClassVar[bool] = False  # predictions can recognise people, so a run folder keeps none
 
     classes: tuple[str, ...]
 
@@ -61,9 +65,22 @@ class Task(Settings):
     labels: ClassVar[LabelKind]
     decoder_kind: ClassVar[type[Decoder]]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_idle_settings(cls, raw: Any) -> Any:
+        """So that candidates which differ in these alone are duplicates, and train once."""
+        if not isinstance(raw, dict):
+            return raw
+        return {name: value for name, value in raw.items() if name not in cls.idle_settings(raw)}
+
+    @classmethod
+    def idle_settings(cls, given: dict[str, Any]) -> tuple[str, ...]:
+        """Those that have no effect beside the `given` ones."""
+        return ()
+
     @abstractmethod
-    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
-        """The whole network. Raises `UserError` where the task cannot use this input."""
+    def network(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
+        """The body with a head. Raises `UserError` where the task cannot use this input."""
 
     def located_axes(self, pipeline: Pipeline) -> tuple[int, ...]:
         """The axes of the input along which labels have a place, so that augmentation must leave them."""
@@ -78,5 +95,5 @@ class Task(Settings):
         """The training targets, and each sample's weight in the loss."""
 
     @abstractmethod
-    def loss_function(self) -> Callable[[Any, Any], Any]:
-        """(outputs before any softmax, targets) -> each sample's loss, in TensorFlow. For workers only."""
+    def criterion(self, decoder: Any, network: Architecture) -> Criterion:
+        """It loads TensorFlow, so only workers call it."""

@@ -20,7 +20,7 @@ from tinypareto.network.opgraph import WEIGHTED, OpGraph, Tensor
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.objectives.task import Array
 from tinypareto.runners.origin import Lineage, Origin, marks_of
-from tinypareto.search_spaces.space import Inherited, Space, pipeline_for
+from tinypareto.search_spaces.space import Inherited, Space
 from tinypareto.settings.document import Document
 from tinypareto.settings.template import Template
 from tinypareto.store.folder import Run
@@ -70,7 +70,7 @@ def _read(folder: Path, settings: DataSettings, ours: Dataset) -> tuple[Experime
     assert earlier.space is not None
     blocks = (earlier.preprocess, earlier.space, earlier.task, earlier.training, earlier.compression)
     candidate = Space(shipped.preprocess.pipeline.spec, run.record.data.classes, *blocks).candidate({})
-    pipeline, shape = pipeline_for(ours.spec, earlier.preprocess, {}), candidate.architecture.input_shape
+    pipeline, shape = replace(candidate.pipeline, spec=ours.spec), candidate.architecture.input_shape
     if pipeline.output_shape != shape:
         raise UserError(f"{folder} takes inputs of {shape}, and these samples give {pipeline.output_shape}.")
     length = len(earlier.space.resolve({}).body(shape).nodes)

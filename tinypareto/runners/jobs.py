@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from tinypareto.runners.origin import Origin
 from tinypareto.runners.rungs import Rung
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.store.records import Trial
+from tinypareto.training.parameters import Weights
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Problem:
     dataset: Dataset
     splits: Splits
     origin: Origin | None = None
+    pretrained: Mapping[str, Weights] = field(default_factory=dict)  # by their source
 
     @property
     def scorings(self) -> int:

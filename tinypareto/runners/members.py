@@ -56,6 +56,8 @@ def _by_group(experiment: Experiment) -> list[tuple[str | None, Experiment]]:
             f"'each_group' needs 2 to {MAX_RUNS} groups, not {len(groups)}. Name them with 'group'.",
             ("data", "test"),
         )
+    if experiment.validation.repeats:
+        raise UserError("'each_group' already repeats the split. Remove 'repeats'.", ("validation", "repeats"))
     budget = budget.model_copy(update={"time": budget.time and budget.time / len(groups)})
 
     def without(group: str) -> Experiment:

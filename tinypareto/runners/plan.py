@@ -19,6 +19,7 @@ from tinypareto.runners.inheritance import inherit
 from tinypareto.runners.jobs import Problem
 from tinypareto.runners.origin import Origin
 from tinypareto.search_spaces.families import default_space
+from tinypareto.search_spaces.imagenet import load_weights
 from tinypareto.search_spaces.space import Space, pipeline_for
 from tinypareto.store.files import npz_bytes
 from tinypareto.store.folder import PREVIEWS, SAMPLES
@@ -44,7 +45,8 @@ class Plan:
         experiment = replace(experiment, space=space.family, limits=limits_at_rate(experiment, dataset))
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
         catalogue = Catalogue(space, experiment.target, experiment.limits, experiment.seed)
-        return cls(Problem(experiment, dataset, splits, origin), catalogue)
+        pretrained = {source: load_weights(source) for source in space.weight_sources}
+        return cls(Problem(experiment, dataset, splits, origin, pretrained), catalogue)
 
     @cached_property
     def baseline(self) -> Priced | None:

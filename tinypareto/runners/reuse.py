@@ -4,6 +4,7 @@ A training depends on the data, the fold, the seed and the candidate, and not on
 """
 
 import json
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class _Reusing:
 
 
 def reusing(pool: Pool, folder: Path) -> Pool:
-    wrapped = cache(lambda worker: _Reusing(worker, folder))
+    wrapped: Callable[[Worker], Worker] = cache(lambda worker: _Reusing(worker, folder))
     return lambda: list(map(wrapped, pool()))
 
 

@@ -20,12 +20,15 @@ class Candidate:
     recipe: Recipe
     compression: Compression
     inherits: str = ""  # the digest of the earlier model whose weights the body begins with
+    pretrained: tuple[str, int] | None = None  # where ImageNet weights are, and how many layers take them
 
     @cached_property
     def key(self) -> str:
         """Equal for duplicates, whichever knobs led to them. It names checkpoints and seeds the training."""
         parts = (self.pipeline.steps, self.architecture, self.task, self.recipe, self.compression)
-        return sha256(repr((*parts, self.inherits) if self.inherits else parts).encode()).hexdigest()[:16]
+        return sha256(repr((*parts, *filter(None, (self.inherits, self.pretrained)))).encode()).hexdigest()[
+            :16
+        ]
 
     def __hash__(self) -> int:
         return hash(self.key)

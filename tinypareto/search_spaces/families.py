@@ -5,9 +5,12 @@ from typing import Any
 from tinypareto.network.layers import Shape
 from tinypareto.search_spaces.dense import Linear, Mlp
 from tinypareto.search_spaces.family import Family
+from tinypareto.search_spaces.mobilenet import MobileNetV1, MobileNetV2
 from tinypareto.search_spaces.tycnn import TyCnn
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Linear, Mlp, TyCnn)}
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (Linear, Mlp, TyCnn, MobileNetV1, MobileNetV2)
+}
 REDUNDANT_FEATURES = 64  # of so many, a network should not lean on a few, which drift between sessions
 
 
@@ -27,6 +30,8 @@ def default_space(input_shape: Shape, task: str) -> dict[str, Any]:
             "units": [8, 16, 32, 64, 128],
             "dropout": [0.0, 0.1, 0.3],
         }
+    if task in ("detection", "reidentification"):
+        return {"family": "mobilenet_v1", "depth": [0.125, 0.25, 0.5, 0.75], "blocks": {"min": 2, "max": 9}}
     return {
         "family": "tycnn",
         "kernel": [3, 5],

@@ -10,12 +10,13 @@ from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.preprocess.step import Step
 from tinypareto.errors import UserError
 from tinypareto.network.architecture import Architecture
+from tinypareto.network.layers import Weighted
 from tinypareto.objectives.task import Task
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.dense import Linear
 from tinypareto.search_spaces.family import Family
 from tinypareto.settings.base import Settings
-from tinypareto.settings.knobs import Knob, Params
+from tinypareto.settings.knobs import Knob, Params, all_values
 from tinypareto.settings.template import Template
 from tinypareto.training.recipe import Compression, Recipe
 
@@ -53,19 +54,29 @@ class Space:
 
     def candidate(self, params: Params) -> Candidate:
         """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
-        pipeline, task = pipeline_for(self.spec, self.preprocess, params), self.task.resolve(params)
         family, recipe, compression = self._network_settings(params)
-        start = self._start(params)
-        network = task.head(
-            start.body if start else family.body(pipeline.output_shape), self.classes, pipeline
-        )
+        pipeline = pipeline_for(self.spec, self.preprocess, params, family.steps())
+        start, task = self._start(params), self.task.resolve(params)
+        body = start.body if start else family.body(pipeline.output_shape)
+        network = task.network(body, self.classes, pipeline)
         for axis in task.located_axes(pipeline):
             if moves := recipe.moves_along(axis):
                 raise UserError(
                     f"'{moves[0]}' would move what the labels locate. Augment along the other axis only.",
                     ("training", "augment"),
                 )
-        return Candidate(pipeline, network, task, recipe, compression, start.digest if start else "")
+        if start:
+            return Candidate(pipeline, network, task, recipe, compression, inherits=start.digest)
+        source = getattr(family, "weights", None)
+        pretrained = source and (source, sum(isinstance(node.layer, Weighted) for node in body.nodes))
+        return Candidate(pipeline, network, task, recipe, compression, pretrained=pretrained or None)
+
+    @property
+    def weight_sources(self) -> list[str]:
+        """Where any candidate's ImageNet weights come from."""
+        knob = self.family.searched.get("weights")
+        sources = all_values(knob) if knob else [self.family.fixed.get("weights")]
+        return [] if self.inherited else [source for source in sources if source]
 
     def baseline(self, params: Params) -> Params:
         """The linear model on the same preprocessing and task as `params`."""
@@ -104,9 +115,13 @@ def is_baseline(params: Params) -> bool:
     return BASELINE.items() <= params.items()
 
 
-def pipeline_for(spec: SampleSpec, templates: tuple[Template[Step], ...], params: Params) -> Pipeline:
-    steps = (template.resolve(params) for template in templates)
-    return Pipeline(spec, tuple(step for step in steps if step.enabled))
+def pipeline_for(
+    spec: SampleSpec, templates: tuple[Template[Step], ...], params: Params, added: tuple[Step, ...] = ()
+) -> Pipeline:
+    """The `added` steps go before the first that needs statistics."""
+    steps = tuple(step for template in templates if (step := template.resolve(params)).enabled)
+    at = Pipeline(spec, steps).leading
+    return Pipeline(spec, (*steps[:at], *added, *steps[at:]))
 
 
 def _knobs(*templates: Template[Any]) -> dict[str, Knob]:

@@ -4,15 +4,13 @@ from pydantic import Field
 
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import (
-    AveragePool,
     Conv,
     DepthwiseConv,
-    InvalidArchitectureError,
     MaxPool,
     Pair,
     Shape,
 )
-from tinypareto.search_spaces.family import Family, with_dropout
+from tinypareto.search_spaces.family import Family, require_map, with_dropout, with_global_pool
 
 
 class TyCnn(Family):
@@ -32,10 +30,7 @@ class TyCnn(Family):
     dropout: float = Field(0.3, ge=0, lt=1)
 
     def body(self, input_shape: Shape) -> Architecture:
-        if len(input_shape) != 3:
-            raise InvalidArchitectureError(
-                "tycnn needs maps or images; for feature vectors use 'family: mlp'"
-            )
+        require_map(input_shape, self.name)
 
         def window(size: int) -> Pair:
             # A signal is a map one column wide: its kernels and pools run along time only.
@@ -57,7 +52,4 @@ class TyCnn(Family):
                     )
             if self.pooling:
                 network = network.then(MaxPool(window(2)))
-        height, width, _ = network.output_shape
-        if self.avg_pool and height * width > 1:
-            network = network.then(AveragePool((height, width)))
-        return with_dropout(network, self.dropout)
+        return with_dropout(with_global_pool(network) if self.avg_pool else network, self.dropout)

@@ -57,8 +57,18 @@ class Run:
         return Details.model_validate_json((self.model_folder(model_id) / DETAILS).read_bytes())
 
     def predictions(self, model_id: str) -> dict[str, Array]:
-        """The int8 model's predictions for the rows `validation` and `test` of `samples()`."""
+        """The exported model's predictions for the rows `validation` and `test` of `samples()`.
+
+        An embedder's are not kept.
+        """
         return _arrays(self.model_folder(model_id) / PREDICTIONS)
+
+    def outcomes(self, model: Manifest, split: str) -> Array:
+        """What the model's decoder summarizes, for each of those rows. Early runs kept predictions alone."""
+        if (name := f"{split}_outcomes") in (kept := self.predictions(model.id)):
+            return kept[name]
+        samples = self.samples()
+        return model.decoder().outcomes(kept[split], samples["y"][samples[split]])
 
     def samples(self) -> dict[str, Array]:
         """`names`, `y` and any `groups` and `strata` of all samples, and the rows `validation` and `test`.

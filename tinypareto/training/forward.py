@@ -9,9 +9,11 @@ from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import (
     Add,
     AveragePool,
+    Concat,
     Dense,
     DepthwiseConv,
     Dropout,
+    Flatten,
     Layer,
     MaxPool,
     Weighted,
@@ -82,6 +84,10 @@ class Forward:
             x = _pool(x, layer)
         elif isinstance(layer, AveragePool):
             x = self._round(index, _pool(x, layer))
+        elif isinstance(layer, Flatten):
+            x = tf.reshape(x, (-1, *node.shape))
+        elif isinstance(layer, Concat):
+            x = tf.concat([self.values[source] for source in node.inputs], axis=1)
         elif isinstance(layer, Dropout) and layer.rate and self._key is not None:
             draws = tf.random.stateless_uniform(x.shape, tf.add(self._key, (index << 32, 0)), alg="philox")
             x *= tf.cast(draws >= layer.rate, tf.float32) * (1 / (1 - layer.rate))

@@ -1,6 +1,6 @@
 """All of a network's parameters as one flat vector, so that the optimizer is a few operators in all."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod, sqrt
 from typing import Any, Literal
@@ -12,7 +12,9 @@ from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import DepthwiseConv, Shape, Weighted, kernel_shape
 
 Floats = NDArray[np.float32]
-Role = Literal["kernel", "scale", "bias"]  # under batch norm, "scale" is its gamma and "bias" its beta
+Role = Literal[
+    "kernel", "scale", "bias", "head"
+]  # under batch norm, "scale" is its gamma and "bias" its beta
 Slot = tuple[int, Role]
 Weights = Mapping[Slot, Floats]
 
@@ -22,9 +24,9 @@ FULL_RATE_FAN_IN = 64
 
 
 class Layout:
-    """Where each layer's arrays lie in the vector."""
+    """Where each layer's arrays lie in the vector. The `heads`, which only a loss uses, come last."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, heads: Sequence[Shape] = ()) -> None:
         self.architecture = architecture
         self.shapes: dict[Slot, Shape] = {}
         for index, node in enumerate(architecture.nodes):
@@ -36,6 +38,8 @@ class Layout:
                 self.shapes[index, "scale"] = node.shape[-1:]
             if layer.batch_norm or not isinstance(layer, DepthwiseConv) or layer.bias:
                 self.shapes[index, "bias"] = node.shape[-1:]
+        self.heads: list[Slot] = [(-1 - number, "head") for number in range(len(heads))]
+        self.shapes.update(zip(self.heads, heads, strict=True))
         self.sizes = [prod(shape) for shape in self.shapes.values()]
         self.weighted = [index for index, role in self.shapes if role == "kernel"]
 
@@ -63,14 +67,20 @@ def initial(layout: Layout, random: np.random.Generator, given: Weights | None =
     The output layer starts near zero, as noise that no sample corrects stays.
     """
     arrays: dict[Slot, Any] = {slot: 1 for slot in layout.shapes if slot[1] == "scale"}
+    outputs = {layout.weighted[-1], *layout.architecture.output_nodes}
     for index in layout.weighted:
         layer = layout.architecture.nodes[index].layer
         gain = 1 if getattr(layer, "activation", "none") == "none" else sqrt(2)
-        if index == layout.weighted[-1]:
+        if index in outputs and (index, "scale") not in arrays:
             gain = 0.05
         arrays[index, "kernel"] = random.normal(
             0, gain / sqrt(layout.fan_in(index)), layout.shapes[index, "kernel"]
         )
+        if isinstance(layer, DepthwiseConv) and layer.kernel == (
+            1,
+            1,
+        ):  # a weight near zero would mute its channel
+            arrays[index, "kernel"] = 1
     return layout.join({**arrays, **(given or {})})
 
 

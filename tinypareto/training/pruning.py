@@ -23,7 +23,7 @@ def surviving(wide: Layout, narrow: Layout, saliency: Floats) -> NDArray[np.intp
     groups = channel_groups(wide.architecture)
     views = _channel_views(wide, groups)
     worth: dict[int, Any] = defaultdict(float)
-    for values, (shape, reads, writes) in zip(wide.split(saliency).values(), views, strict=True):
+    for values, (shape, reads, writes) in zip(wide.split(saliency).values(), views, strict=False):
         worth[writes] += values.reshape(shape).sum((0, 1))
         if reads is not None:
             worth[reads] += values.reshape(shape).sum((0, 2))
@@ -31,19 +31,17 @@ def surviving(wide: Layout, narrow: Layout, saliency: Floats) -> NDArray[np.intp
         group: np.sort(np.argsort(-channels, kind="stable")[: narrow.architecture.nodes[group].shape[-1]])
         for group, channels in worth.items()
     }
-    parts = []
-    for positions, (shape, reads, writes) in zip(
-        wide.split(np.arange(len(saliency))).values(), views, strict=True
-    ):
+    parts, places = [], wide.split(np.arange(len(saliency)))
+    for positions, (shape, reads, writes) in zip(places.values(), views, strict=False):
         part = positions.reshape(shape)[:, :, kept[writes]]
         parts.append(part if reads is None else part[:, kept[reads]])
-    return np.concatenate(parts, axis=None)
+    return np.concatenate([*parts, *(places[slot] for slot in wide.heads)], axis=None)
 
 
 def _channel_views(layout: Layout, groups: list[int]) -> list[tuple[tuple[int, int, int], int | None, int]]:
-    """For each slot: its shape as (rest, channels read, channels written), and the groups of those two."""
+    """For each layer's slot: its shape as (rest, channels read, channels written), and those two's groups."""
     views: list[tuple[tuple[int, int, int], int | None, int]] = []
-    for index, role in layout.shapes:
+    for index, role in (slot for slot in layout.shapes if slot not in layout.heads):
         node = layout.architecture.nodes[index]
         if role == "kernel" and isinstance(node.layer, Conv | Dense):
             read = layout.architecture.source_shape(node)[-1]

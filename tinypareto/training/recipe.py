@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tinypareto.settings.base import Settings
 
-Augmentation = Literal["flip", "flip_vertical", "shift", "shift_vertical", "shift_horizontal"]
+Augmentation = Literal["flip", "flip_vertical", "shift", "shift_vertical", "shift_horizontal", "erase"]
 
 QAT_SHARE = 0.15  # the length of the quantization-aware fine-tune, as a share of the float training
 

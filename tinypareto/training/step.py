@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tinypareto.training.batches import batch_indices, draw_batch
+from tinypareto.objectives.criterion import Criterion
+from tinypareto.training.batches import batch_indices, draw_batch, identity_batches, moved_boxes
 from tinypareto.training.forward import Forward, stem_length
 from tinypareto.training.parameters import Floats, Layout, Slot
 from tinypareto.training.recipe import Recipe
 
-# (outputs before any final softmax, targets) -> the loss of each sample
-Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 MakeForward = Callable[[Mapping[Slot, tf.Tensor], tf.Tensor | None], Forward]
 Tensors = list[tf.Tensor]
 
@@ -61,8 +60,11 @@ def schedule(step: int, steps: int) -> float:
 class Stepper:
     """The traced step of one network. The data is an argument, so one trace serves folds of any size."""
 
-    def __init__(self, layout: Layout, recipe: Recipe, loss: Loss, make_forward: MakeForward) -> None:
-        self._layout, self._recipe, self._loss, self._make_forward = layout, recipe, loss, make_forward
+    def __init__(
+        self, layout: Layout, recipe: Recipe, criterion: Criterion, make_forward: MakeForward
+    ) -> None:
+        self._layout, self._recipe, self._criterion = layout, recipe, criterion
+        self._make_forward = make_forward
         self._stem = stem_length(layout.architecture)
         self._traced: Any = None
 
@@ -75,7 +77,11 @@ class Stepper:
     def advance(self, progress: Progress, data: Tensors, rates: Floats, until: int) -> None:
         """Train up to the step `until`. `rates` is each parameter's peak learning rate; zero freezes it."""
         first = len(progress.losses)
-        batches = batch_indices(len(data[0]), self._recipe.batch_size, progress.seed, first)
+        if each := self._criterion.same_identity:
+            identities = data[1].numpy()[:, 0].astype(int)
+            batches = identity_batches(identities, self._recipe.batch_size, each, progress.seed, first)
+        else:
+            batches = batch_indices(len(data[0]), self._recipe.batch_size, progress.seed, first)
         kernels = self._layout.join({(index, "kernel"): 1 for index in self._layout.weighted})
         state = [tf.constant(row) for row in progress.state]
         peaks = [tf.constant(rates), tf.constant(rates * kernels * self._recipe.weight_decay)]
@@ -106,8 +112,16 @@ class Stepper:
         parts = zip(self._layout.shapes.items(), tf.split(parameters, self._layout.sizes), strict=True)
         arrays = {slot: tf.reshape(part, shape) if len(shape) > 1 else part for (slot, shape), part in parts}
         forward = self._make_forward(arrays, key)
-        outputs = forward.run(draw_batch(x, indices, self._recipe, key), first=self._stem)
-        loss = tf.reduce_mean(self._loss(outputs, tf.gather(targets, indices)) * tf.gather(weights, indices))
+        batch, moves = draw_batch(x, indices, self._recipe, key)
+        outputs, targets = forward.run(batch, first=self._stem), tf.gather(targets, indices)
+        criterion, settings = self._criterion, dict(self._criterion.settings)
+        if criterion.boxes:
+            targets = moved_boxes(targets, moves, self._layout.architecture.stride(self._stem))
+        if criterion.features is not None:
+            settings["features"] = forward.values[criterion.features]
+        if criterion.heads:
+            settings["heads"] = [arrays[slot] for slot in self._layout.heads]
+        loss = tf.reduce_mean(criterion.loss(outputs, targets, **settings) * tf.gather(weights, indices))
         (gradient,) = tf.gradients(loss, parameters)
         mean = BETA_1 * mean + (1 - BETA_1) * gradient
         square = BETA_2 * square + (1 - BETA_2) * tf.square(gradient)

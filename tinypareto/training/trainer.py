@@ -14,18 +14,19 @@ from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Softmax
 from tinypareto.network.pruning import narrow
 from tinypareto.network.trained import TrainedNetwork
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.training import pruning
 from tinypareto.training.calibration import Range, choose_ranges
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.forward import Forward
 from tinypareto.training.parameters import Floats, Layout, Weights, fold, initial, rates, without_batch_norm
 from tinypareto.training.recipe import QAT_SHARE, Compression, Recipe
-from tinypareto.training.step import DivergedError, Loss, Progress, Stepper
+from tinypareto.training.step import DivergedError, Progress, Stepper
 
 if TYPE_CHECKING:
     from tinypareto.training.qat import FakeQuantization
 
-__all__ = ["DivergedError", "Examples", "Loss", "Trainer"]
+__all__ = ["DivergedError", "Examples", "Trainer"]
 
 CALIBRATION_SAMPLES = 512
 INFERENCE_BATCH = 32
@@ -42,14 +43,14 @@ class Trainer:
     """Traces its step once, then serves any number of folds. `architecture` is the one before pruning."""
 
     def __init__(
-        self, architecture: Architecture, recipe: Recipe, compression: Compression, loss: Loss
+        self, architecture: Architecture, recipe: Recipe, compression: Compression, criterion: Criterion
     ) -> None:
-        self._recipe, self._compression, self._loss = recipe, compression, loss
-        self._wide = Layout(architecture)
-        self._narrow = Layout(narrow(architecture, compression.channel_pruning))
+        self._recipe, self._compression, self._criterion = recipe, compression, criterion
+        self._wide = Layout(architecture, criterion.heads)
+        self._narrow = Layout(narrow(architecture, compression.channel_pruning), criterion.heads)
         self._folded = Layout(without_batch_norm(self._narrow.architecture))
         self._wide_stepper, self._stepper = (
-            Stepper(layout, recipe, loss, partial(Forward, layout.architecture))
+            Stepper(layout, recipe, criterion, partial(Forward, layout.architecture))
             for layout in (self._wide, self._narrow)
         )
 
@@ -109,7 +110,7 @@ class Trainer:
         sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
         ranges = choose_ranges(self._folded.architecture, self._infer(checkpoint, sample))
         if output:
-            ranges[self._folded.architecture.last] = output
+            ranges |= dict.fromkeys(self._folded.architecture.output_nodes, output)
         return self._trained(checkpoint.parameters, ranges)
 
     def tune_quantized(
@@ -142,7 +143,7 @@ class Trainer:
         from tinypareto.training.qat import FakeQuantization
 
         quantization = FakeQuantization(self._folded)
-        return quantization, Stepper(self._folded, self._recipe, self._loss, quantization.forward)
+        return quantization, Stepper(self._folded, self._recipe, self._criterion, quantization.forward)
 
     def _infer(self, checkpoint: Checkpoint, x: Floats) -> Iterator[dict[int, tf.Tensor]]:
         """Every node's values, a batch at a time. It runs eagerly: a trace would cost more than it saves."""

@@ -1,6 +1,6 @@
 """Classification: softmax outputs, weighted cross-entropy, accuracy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from tinypareto.errors import UserError, suggest
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Dense, Softmax
 from tinypareto.objectives.classification.decoder import ClassDecoder
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.objectives.task import Array, Task
 
 
@@ -31,7 +32,7 @@ class Classification(Task):
             {str(name): weight for name, weight in weights.items()} if isinstance(weights, dict) else weights
         )
 
-    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
+    def network(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
         for name in self.class_weights if isinstance(self.class_weights, dict) else ():
             if name not in classes:
                 raise UserError(
@@ -55,7 +56,7 @@ class Classification(Task):
             weights = np.array([given.get(name, 1.0) for name in decoder.classes])[y]
         return targets, (weights / weights.mean()).astype(np.float32)
 
-    def loss_function(self) -> Callable[[Any, Any], Any]:
+    def criterion(self, decoder: ClassDecoder, network: Architecture) -> Criterion:
         from tinypareto.objectives.classification.loss import cross_entropy
 
-        return cross_entropy
+        return Criterion(cross_entropy)

@@ -69,9 +69,10 @@ class RangeDecoder(Decoder):
         """A missed person and a false box each count as an IoU of 0. Distance is of the people found."""
         people, pairs, iou, found, metres = outcomes[:, :_TOTALS].sum(axis=0).tolist()
         scores, hits = np.hsplit(outcomes[:, _TOTALS:], 2)
+        real = scores > 0
         return {
             "mean_iou": iou / pairs if pairs else 1.0,
-            "average_precision": average_precision(scores, hits, people),
+            "average_precision": float(average_precision(scores[real], hits[real, None], people)[0]),
             "distance_error": metres / found if found else self.segments * self.length * self.bin_length,
         }
 

@@ -1,17 +1,17 @@
 """Range detection: each segment of the range axis says whether it holds a person, and where."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.errors import UserError
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Conv, Dense
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.objectives.range_detection.decoder import RangeDecoder
 from tinypareto.objectives.range_detection.segments import encode_segments
 from tinypareto.objectives.task import Array, Task
@@ -33,15 +33,11 @@ class RangeDetection(Task):
     lambda_noobj: float = Field(0.5, gt=0)
     threshold: float = Field(0.5, gt=0, lt=1)
 
-    @model_validator(mode="before")
     @classmethod
-    def _drop_unused_lambdas(cls, raw: Any) -> Any:
-        """So that candidates which differ in these alone are duplicates, and train once."""
-        if isinstance(raw, dict) and raw.get("loss") == "squared_error":
-            return {name: value for name, value in raw.items() if not name.startswith("lambda_")}
-        return raw
+    def idle_settings(cls, given: dict[str, Any]) -> tuple[str, ...]:
+        return ("lambda_coord", "lambda_obj", "lambda_noobj") if given.get("loss") == "squared_error" else ()
 
-    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
+    def network(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
         (axis,) = self.located_axes(pipeline)
         if self.output == "dense" or len(body.output_shape) == 1:
             if self.segments > pipeline.output_shape[axis]:
@@ -51,9 +47,11 @@ class RangeDetection(Task):
                     ("task", "segments"),
                 )
             return body.then(Dense(3 * self.segments))
+        body = body.without_global_pool()
         # One filter for all segments, which sees its own and both neighbours.
         cells, across = max(1, round(body.output_shape[axis] / self.segments)), body.output_shape[1 - axis]
-        kernel, stride = ((3 * cells, across), (cells, across))
+        overhang = -body.output_shape[axis] % cells  # an odd one would pad unevenly, which the ESP32-S3 cannot
+        kernel, stride = ((3 * cells + overhang % 2, across), (cells, across))
         if axis:
             kernel, stride = kernel[::-1], stride[::-1]
         return body.then(Conv(3, kernel, stride, activation="none"))
@@ -99,9 +97,10 @@ class RangeDetection(Task):
         targets = encode_segments(y, decoder.segments, decoder.start, decoder.length)
         return targets, np.ones(len(y), np.float32)
 
-    def loss_function(self) -> Callable[[Any, Any], Any]:
+    def criterion(self, decoder: RangeDecoder, network: Architecture) -> Criterion:
         from tinypareto.objectives.range_detection.loss import squared_error, yolo_loss
 
         if self.loss == "squared_error":
-            return squared_error
-        return partial(yolo_loss, coord=self.lambda_coord, obj=self.lambda_obj, noobj=self.lambda_noobj)
+            return Criterion(squared_error)
+        lambdas = (("coord", self.lambda_coord), ("obj", self.lambda_obj), ("noobj", self.lambda_noobj))
+        return Criterion(yolo_loss, lambdas)

@@ -1,7 +1,7 @@
 """Regression: one linear output, trained on standardised labels."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tinypareto.data.dataset import Dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Dense
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.objectives.regression.decoder import ValueDecoder
 from tinypareto.objectives.task import Array, Task
 
@@ -21,7 +22,7 @@ class Regression(Task):
 
     loss: Literal["absolute_error", "squared_error"] = "absolute_error"
 
-    def head(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
+    def network(self, body: Architecture, classes: Sequence[str], pipeline: Pipeline) -> Architecture:
         return body.then(Dense(1))
 
     def decoder(
@@ -40,7 +41,7 @@ class Regression(Task):
         targets = (y[:, None] - decoder.offset) / decoder.scale
         return targets.astype(np.float32), np.ones(len(y), np.float32)
 
-    def loss_function(self) -> Callable[[Any, Any], Any]:
+    def criterion(self, decoder: ValueDecoder, network: Architecture) -> Criterion:
         from tinypareto.objectives.regression.loss import absolute_error, squared_error
 
-        return absolute_error if self.loss == "absolute_error" else squared_error
+        return Criterion(absolute_error if self.loss == "absolute_error" else squared_error)

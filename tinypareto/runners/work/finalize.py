@@ -1,5 +1,8 @@
 """From a trained finalist to a verified, tested and bundled int8 model."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from tinypareto.constraints.pricing import price, price_layers
@@ -10,9 +13,9 @@ from tinypareto.deploy.verify import VerificationError, verify
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.objectives.interval import scores_with_interval
 from tinypareto.objectives.metrics import error_of
-from tinypareto.objectives.task import Array
+from tinypareto.objectives.task import Array, Scores
 from tinypareto.runners.jobs import Exported, Finalize
-from tinypareto.runners.work.workbench import Workbench
+from tinypareto.runners.work.workbench import Fit, Workbench
 from tinypareto.store.files import npz_bytes
 from tinypareto.store.folder import DETAILS, PREDICTIONS
 from tinypareto.store.records import Details
@@ -21,11 +24,16 @@ VERIFIED_SAMPLES = 8
 NO_LOSS = 0.002  # rounding alone tips this share of the samples either way
 
 
+class _Validated(NamedTuple):
+    predicted: Array
+    outcomes: Array
+    scores: Scores
+
+
 def finalize(bench: Workbench, job: Finalize) -> Exported:
     experiment, dataset, splits = bench.problem.experiment, bench.problem.dataset, bench.problem.splits
     candidate, target = job.candidate, experiment.target
     qat, floats, validated = _validate(bench, job)
-    y = dataset.y[bench.problem.validated_rows]
 
     if splits.refit:
         final = bench.fit(candidate, splits.development)
@@ -45,7 +53,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         id=job.trial.id,
         runtime=target.runtime,
         params=job.trial.params,
-        validation=decoder.score(validated, y),
+        validation=validated.scores,
         test=scores_with_interval(decoder, experiment.metric, tested, y_test, groups),
         cost=cost,
         artifacts=(f"models/{job.trial.id}/{MODEL}",),
@@ -64,22 +72,22 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         test_kernels=EXACT_KERNELS,
     )
     details = Details(
-        float_validation=decoder.score(floats, y),
+        float_validation=floats.scores,
         float_test=decoder.score(final.predict_float(splits.test), y_test),
         layers=tuple(price_layers(graph, target)),
         curve=final.checkpoint.curve,
         steps=final.steps,
         knobs=job.knobs,
     )
-    files: dict[str, bytes | str] = {
-        DETAILS: details.model_dump_json(),
-        PREDICTIONS: npz_bytes(validation=validated, test=tested),
-    }
+    kept = {"validation_outcomes": validated.outcomes, "test_outcomes": decoder.outcomes(tested, y_test)}
+    if not decoder.identifying:
+        kept |= {"validation": validated.predicted, "test": tested}
+    files: dict[str, bytes | str] = {DETAILS: details.model_dump_json(), PREDICTIONS: npz_bytes(**kept)}
     return Exported(manifest, {**bundle_files(model, target, manifest), **files})
 
 
-def _validate(bench: Workbench, job: Finalize) -> tuple[bool, Array, Array]:
-    """Whether to use QAT, and the float and the int8 predictions for the problem's `validated_rows`."""
+def _validate(bench: Workbench, job: Finalize) -> tuple[bool, _Validated, _Validated]:
+    """Whether to use QAT, and the float and the int8 results for the problem's `validated_rows`."""
     problem, candidate = bench.problem, job.candidate
     folds, method = problem.splits.folds, candidate.compression.quantization
     fits = [
@@ -87,24 +95,23 @@ def _validate(bench: Workbench, job: Finalize) -> tuple[bool, Array, Array]:
         for repeat in range(problem.scorings)
         for fold, saved in zip(folds, job.checkpoints, strict=True)
     ]
+    decoder, y, metric = fits[0][0].decoder, problem.dataset.y, problem.experiment.metric
+    first_y = y[folds[0].validation]
+    chance = decoder.score(decoder.guess(first_y, len(first_y)), first_y)[metric]
 
-    decoder, y, metric = (
-        fits[0][0].decoder,
-        problem.dataset.y[problem.validated_rows],
-        problem.experiment.metric,
-    )
-    chance = decoder.score(decoder.guess(y, len(y)), y)[metric]
+    def judged(predict: Callable[[Fit, Array], Array]) -> _Validated:
+        """Each fold apart: two networks' embeddings cannot be compared."""
+        parts = [(predict(fit, rows), y[rows]) for fit, rows in fits]
+        outcomes = np.concatenate([decoder.outcomes(*part) for part in parts])
+        return _Validated(np.concatenate([part[0] for part in parts]), outcomes, decoder.summarize(outcomes))
 
-    def quantized(qat: bool) -> Array:
-        return np.concatenate([fit.predict_int8(fit.export(qat=qat), rows) for fit, rows in fits])
+    def quantized(qat: bool) -> _Validated:
+        return judged(lambda fit, rows: fit.predict_int8(fit.export(qat=qat), rows))
 
-    def error(predicted: Array) -> float:
-        return error_of(metric, decoder.score(predicted, y)[metric], chance)
+    def error(validated: _Validated) -> float:
+        return error_of(metric, validated.scores[metric], chance)
 
-    floats, first = (
-        np.concatenate([fit.predict_float(rows) for fit, rows in fits]),
-        quantized(method == "qat"),
-    )
+    floats, first = judged(Fit.predict_float), quantized(method == "qat")
     if method == "auto" and error(first) > error(floats) + NO_LOSS:
         tuned = quantized(qat=True)
         if error(tuned) <= error(first):

@@ -11,9 +11,11 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.interpreter import run_float
 from tinypareto.deploy.quantize import quantize
 from tinypareto.deploy.tflite_writer import write_tflite
+from tinypareto.objectives.criterion import Criterion
 from tinypareto.objectives.task import Array, Decoder
 from tinypareto.runners.jobs import Problem
 from tinypareto.search_spaces.candidate import Candidate
+from tinypareto.search_spaces.imagenet import sliced
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.parameters import Layout, Weights, without_batch_norm
 from tinypareto.training.trainer import Examples, Trainer
@@ -67,9 +69,9 @@ class Workbench:
         self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0, share: float = 1
     ) -> Fit:
         """Train on `rows` up to a `share` of the steps, going on from what such a training has `saved`."""
-        prepared, trainer = self.prepared(candidate.pipeline), self._trainer(candidate)
-        dataset = self.problem.dataset
+        prepared, dataset = self.prepared(candidate.pipeline), self.problem.dataset
         preprocess, decoder = candidate.pipeline.fit(prepared[rows]), candidate.decoder(dataset, rows)
+        trainer = self._trainer(candidate, candidate.task.criterion(decoder, candidate.architecture))
         steps = candidate.recipe.steps_for(len(rows))
         entropy = [int(candidate.key, 16), self.problem.experiment.seed, int(rows.sum()), repeat]
         seed, until = int(np.random.default_rng(entropy).integers(2**31)), ceil(share * steps)
@@ -77,7 +79,7 @@ class Workbench:
         if checkpoint is None or len(checkpoint.losses) < until:
             targets = candidate.task.encode(dataset.y[rows], decoder)
             examples = Examples(preprocess.finish(prepared[rows]), *targets)
-            given = self._inherited(rows) if candidate.inherits and checkpoint is None else None
+            given = self._first_weights(candidate, rows) if checkpoint is None else None
             if checkpoint is None and share == 1:
                 checkpoint = trainer.fit(examples, steps, seed, given)
             else:
@@ -85,6 +87,12 @@ class Workbench:
         return Fit(
             self.problem, candidate, decoder, trainer, prepared, preprocess, rows, steps, seed, checkpoint
         )
+
+    def _first_weights(self, candidate: Candidate, rows: Array) -> Weights | None:
+        if candidate.pretrained:
+            source, layers = candidate.pretrained
+            return sliced(self.problem.pretrained[source], candidate.architecture, layers)
+        return self._inherited(rows) if candidate.inherits else None
 
     def _inherited(self, rows: Array) -> Weights:
         """Weights for the body that have seen nothing that a training on `rows` holds out."""
@@ -106,7 +114,5 @@ class Workbench:
         return self._retrained[key]
 
 
-def _trace(candidate: Candidate) -> Trainer:
-    return Trainer(
-        candidate.architecture, candidate.recipe, candidate.compression, candidate.task.loss_function()
-    )
+def _trace(candidate: Candidate, criterion: Criterion) -> Trainer:
+    return Trainer(candidate.architecture, candidate.recipe, candidate.compression, criterion)
