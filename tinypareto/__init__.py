@@ -7,7 +7,8 @@ from tinypareto.errors import SearchError, UserError
 
 if TYPE_CHECKING:
     from tinypareto.api.costing import cost, devices
-    from tinypareto.api.deploying import evaluate, export, predict
+    from tinypareto.api.exporting import export
+    from tinypareto.api.predicting import evaluate, predict
     from tinypareto.api.reporting import pick, report
     from tinypareto.api.searching import check, run
 
@@ -26,7 +27,7 @@ __all__ = [
 ]
 
 _MODULES = {"run": "searching", "check": "searching", "cost": "costing", "devices": "costing"}
-_MODULES |= dict.fromkeys(("export", "predict", "evaluate"), "deploying")
+_MODULES |= {"export": "exporting", "predict": "predicting", "evaluate": "predicting"}
 _MODULES |= {"pick": "reporting", "report": "reporting"}
 
 

@@ -29,6 +29,7 @@ class ModelView:
     standing: Standing
     samples: dict[str, Array]
     predictions: dict[str, Array]
+    outcomes: dict[str, Array]
 
     @property
     def score(self) -> float:
@@ -64,7 +65,7 @@ class ModelView:
 
     def _group_scores(self, split: str) -> list[GroupScore]:
         decoder = self.model.decoder()
-        outcomes = decoder.outcomes(self.predictions[split], self.labels(split))
+        outcomes = self.outcomes[split]
         groups = self.samples["groups"][self.samples[split]]
         order = np.argsort(groups, kind="stable")
         names, starts = np.unique(groups[order], return_index=True)

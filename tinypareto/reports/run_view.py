@@ -80,6 +80,7 @@ class RunView:
                 self.standings[model.id],
                 self.samples,
                 self.run.predictions(model.id),
+                {split: self.run.outcomes(model, split) for split in ("validation", "test")},
             )
             for model in self.run.front
         ]

@@ -64,11 +64,8 @@ def standings(run: Run) -> dict[str, Standing]:
 def _margins(run: Run, front: list[Manifest]) -> tuple[list[float], list[list[float]]]:
     """Of each score, and of each pair's gap. Of a jackknife over samples and one over groups, the wider."""
     samples, metric = run.samples(), run.record.metric
-    rows, decoders = samples["validation"], [model.decoder() for model in front]
-    judged = [
-        (decoder, decoder.outcomes(run.predictions(model.id)["validation"], samples["y"][rows]))
-        for model, decoder in zip(front, decoders, strict=True)
-    ]
+    rows = samples["validation"]
+    judged = [(model.decoder(), run.outcomes(model, "validation")) for model in front]
     margins, gap_margins = np.zeros(len(front)), np.zeros((len(front), len(front)))
     for units in (rows, samples["groups"][rows]) if "groups" in samples else (rows,):
         if len(kept := _leave_one_block_out(units)) > 1:

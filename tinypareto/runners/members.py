@@ -57,7 +57,9 @@ def _by_group(experiment: Experiment) -> list[tuple[str | None, Experiment]]:
             ("data", "test"),
         )
     if experiment.validation.repeats:
-        raise UserError("'each_group' already repeats the split. Remove 'repeats'.", ("validation", "repeats"))
+        raise UserError(
+            "'each_group' already repeats the split. Remove 'repeats'.", ("validation", "repeats")
+        )
     budget = budget.model_copy(update={"time": budget.time and budget.time / len(groups)})
 
     def without(group: str) -> Experiment:

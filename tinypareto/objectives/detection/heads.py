@@ -14,7 +14,9 @@ def with_heat_map(body: Architecture, outputs: int) -> Architecture:
 def with_sliding_filter(body: Architecture, outputs: int) -> Architecture:
     """The linear detector."""
     cell = -(-min(body.output_shape[:2]) // LINEAR_CELLS)
-    rows, columns = (3 * cell + -side % cell % 2 for side in body.output_shape[:2])  # padded evenly, for the S3
+    rows, columns = (
+        3 * cell + -side % cell % 2 for side in body.output_shape[:2]
+    )  # padded evenly, for the S3
     return body.then(Conv(outputs, (rows, columns), (cell, cell), activation="none"))
 
 

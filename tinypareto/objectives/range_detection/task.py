@@ -50,7 +50,9 @@ class RangeDetection(Task):
         body = body.without_global_pool()
         # One filter for all segments, which sees its own and both neighbours.
         cells, across = max(1, round(body.output_shape[axis] / self.segments)), body.output_shape[1 - axis]
-        overhang = -body.output_shape[axis] % cells  # an odd one would pad unevenly, which the ESP32-S3 cannot
+        overhang = (
+            -body.output_shape[axis] % cells
+        )  # an odd one would pad unevenly, which the ESP32-S3 cannot
         kernel, stride = ((3 * cells + overhang % 2, across), (cells, across))
         if axis:
             kernel, stride = kernel[::-1], stride[::-1]

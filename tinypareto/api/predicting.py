@@ -1,4 +1,4 @@
-"""`export`, `predict` and `evaluate`."""
+"""`predict` and `evaluate`."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -7,59 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from tinypareto.api.costing import open_target, read_model
 from tinypareto.api.experiments import Source, open_document
-from tinypareto.constraints.target import Target
-from tinypareto.deploy.bundle import bundle_files
+from tinypareto.api.places import Location, find_model, holds
 from tinypareto.deploy.interpreter import EXACT_KERNELS
-from tinypareto.deploy.manifest import MANIFEST, MODEL
 from tinypareto.deploy.new_data import NewData, from_arrays, from_dataset, from_file
 from tinypareto.deploy.predictions.base import Outputs, Predictions
 from tinypareto.deploy.predictions.registry import PREDICTIONS
-from tinypareto.deploy.results import Bundle, Evaluation, class_scores
-from tinypareto.deploy.retarget import adopt, retarget
-from tinypareto.deploy.shipped import Shipped, read_bare
-from tinypareto.deploy.verify import VerificationError, verify
-from tinypareto.errors import UserError, suggest
-from tinypareto.network.tflite_reader import read_tflite
+from tinypareto.deploy.results import Evaluation, class_scores
+from tinypareto.deploy.shipped import Shipped
+from tinypareto.errors import UserError
 from tinypareto.objectives.interval import scores_with_interval
 from tinypareto.objectives.task import Array
 from tinypareto.reports.deployment import predictions_csv
-from tinypareto.store.files import write_file, write_folder
-from tinypareto.store.folder import RUN
-
-Location = str | PathLike[str]
-
-VERIFIED_INPUTS = 2
-
-
-def export(
-    source: Location,
-    model_id: str | None = None,
-    *,
-    out: Location,
-    device: str | None = None,
-    runtime: str | None = None,
-) -> Bundle:
-    """Verify a model of a run, a model's folder or an int8 .tflite file, and write its bundle to `out`."""
-    path, target, manifest = _find_model(Path(source), model_id), open_target(device, runtime), None
-    if not path.is_dir():
-        model, cost = adopt(read_model(path), target)
-    elif bare := read_bare(path):
-        target = target if device else Target(bare.device, target.runtime)
-        model, cost = adopt(read_model(path / MODEL), target)
-    else:
-        shipped = Shipped.read(path)
-        target = target if device else Target(shipped.manifest.device, target.runtime)
-        model, manifest = retarget(shipped, target)
-        manifest, cost = manifest.model_copy(update={"artifacts": (MODEL,)}), manifest.cost
-    shape = (VERIFIED_INPUTS, *read_tflite(model).input_shape)
-    try:
-        verify(model, np.random.default_rng(0).integers(-128, 128, shape, np.int8), target)
-    except VerificationError as error:
-        raise UserError(f"{path} cannot be exported. {error}") from None
-    _write_bundle(Path(out), bundle_files(model, target, manifest))
-    return Bundle(Path(out), target.device, cost)
+from tinypareto.store.files import write_file
 
 
 def predict(
@@ -117,26 +77,8 @@ def evaluate(
     return Evaluation(scores, manifest.metric, groups, per_class, EXACT_KERNELS, new.simulated, tuple(notes))
 
 
-def _find_model(source: Path, model_id: str | None) -> Path:
-    """A model's folder, or a .tflite file that has none."""
-    if not (source / RUN).is_file():
-        if model_id is not None:
-            raise UserError(
-                f"{source} is no run folder, so it has no model '{model_id}'. Name a run, or no id."
-            )
-        return source.parent if source.name == MODEL and source.with_name(MANIFEST).is_file() else source
-    ids = sorted(file.parent.name for file in source.glob(f"models/m*/{MANIFEST}"))
-    if not ids:
-        raise UserError(f"The run in {source} has exported no model yet. Let 'search run' finish.")
-    if model_id is None:
-        raise UserError(f"{source} is a run. Name one of its models, such as {source / 'models' / ids[-1]}.")
-    if model_id not in ids:
-        raise UserError(f"{source} has no exported model '{model_id}'. {suggest(model_id, ids)}")
-    return source / "models" / model_id
-
-
 def _model_folder(source: Path) -> Path:
-    if (path := _find_model(source, None)).is_file():
+    if (path := find_model(source, None)).is_file():
         raise UserError(
             f"{path} has no preprocessing or classes. Name a model's folder, such as RUN/models/m017."
         )
@@ -181,31 +123,11 @@ def _test_set(shipped: Shipped, source: Source, labelled: bool) -> NewData:
     return from_dataset(shipped, dataset, splits.test, labelled)
 
 
-def _write_bundle(out: Path, files: Mapping[str, bytes | str]) -> None:
-    folder = out.resolve()
-    try:
-        if all(_holds(folder / name, content) for name, content in files.items()):
-            return
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise UserError(
-                f"{out} holds something else, and was left as it is. Name a new folder with --out."
-            )
-        if folder == Path.cwd():  # replacing it would strand the user's shell
-            raise UserError(f"{out} is the current folder. Name a new one with --out.")
-        write_folder(folder, files)
-    except OSError as error:
-        raise UserError(f"Cannot write {out}: {error.strerror}.") from None
-
-
 def _write_csv(out: Path, text: str) -> None:
     try:
         if not out.exists():
             write_file(out, text)
-        elif not _holds(out, text):
+        elif not holds(out, text):
             raise UserError(f"{out} holds something else, and was left as it is. Name a new file with --out.")
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}.") from None
-
-
-def _holds(path: Path, content: bytes | str) -> bool:
-    return path.is_file() and path.read_bytes() == (content.encode() if isinstance(content, str) else content)
