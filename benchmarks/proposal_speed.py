@@ -6,7 +6,6 @@ The earlier trials are random points of the demo's space, with made-up scores.
 
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -57,15 +56,14 @@ def main():
                 }
                 trials.append(trial.model_copy(update=done))
                 writer.study.update(trials[-1])
-            ledger.run = replace(ledger.run, trials=tuple(trials))
-            scheduler = Scheduler(plan, ledger, KnownCost(), clock, 1)
+            ledger = Ledger(plan, writer, Run.read(Path(out)), clock)
+            scheduler = Scheduler(plan, ledger, KnownCost(), clock)
             proposals, results = [], []
             while len(proposals) < 7:
-                start, job = time.perf_counter(), scheduler.next_job()
+                start, job = time.perf_counter(), scheduler.next_job(1)
                 if not job.trial.rungs:
                     proposals.append(time.perf_counter() - start)
                 start, outcome = time.perf_counter(), (Trained(scores(job.trial.cost), b""), 1.0)
-                ledger.record(job, outcome)
                 scheduler.finished(job, outcome)
                 results.append(time.perf_counter() - start)
             print(f"{len(trials)} trials: proposal {median(proposals):.3f} s, result {median(results):.3f} s")

@@ -1,6 +1,7 @@
 """Small experiments, and stand-in workers that let the real driver run without TensorFlow."""
 
 import math
+import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -65,13 +66,18 @@ class StandIn:
 
     def __init__(self, fails=lambda job: False, seconds=0.0):
         self.jobs, self._fails, self._seconds, self._thread = [], fails, seconds, ThreadPoolExecutor(1)
+        self._aborted = threading.Event()
 
     def submit(self, problem, job) -> Future:
         self.jobs.append(job)
+        self._aborted.clear()
         return self._thread.submit(self._run, problem, job)
 
+    def abort(self):
+        self._aborted.set()
+
     def _run(self, problem, job):
-        time.sleep(self._seconds)
+        self._aborted.wait(self._seconds)
         return Failed("it broke") if self._fails(job) else self._result(problem, job), self._seconds
 
     def _result(self, problem, job):

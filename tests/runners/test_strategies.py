@@ -11,7 +11,7 @@ import zlib
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -232,6 +232,28 @@ def test_hyperband_takes_the_best_third_to_each_next_rung(strategy):
     bracket = sorted(world.trials[:9], key=lambda trial: trial.error)
     assert [len(trial.errors) for trial in bracket] == [4, 2, 2, 1, 1, 1, 1, 1, 1]
     assert len(world.trials[9].errors) == 2
+
+
+def test_hyperband_leaves_out_rounds_that_are_over_and_proposes_the_same(strategy):
+    world, steady = World(MIXED), strategy("hyperband")
+    world.run(steady, 40, workers=3)
+    assert steady._settled >= 17
+    assert steady.propose(world.situation()) == strategy("hyperband").propose(world.situation())
+
+
+def test_a_batch_begins_with_the_single_proposal_and_spreads_over_the_costs(strategy):
+    world = World(MIXED)
+    world.run(known_cost := strategy("known_cost"), 12)
+    batch = list(islice(known_cost.batch(world.situation()), 8))
+    assert batch[0] == known_cost.propose(world.situation())
+    assert len({proposal.point.size[0] for proposal in batch}) >= 4
+
+
+def test_a_pending_point_may_be_added_after_the_fit():
+    x = np.random.default_rng(0).random((30, 3))
+    observed = x[:20], np.sin(4 * x[:20]).sum(axis=1), np.ones(20)
+    (later := Surrogate(*observed, pending=x[20:22])).add_pending(x[22:25])
+    np.testing.assert_allclose(later.predict(x), Surrogate(*observed, pending=x[20:25]).predict(x))
 
 
 def test_an_oracle_s_fault_is_named(strategy):
