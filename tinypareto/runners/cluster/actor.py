@@ -35,7 +35,9 @@ class Actor:
         from threadpoolctl import threadpool_limits
 
         import tinypareto.runners.work.execute  # noqa: F401 (so that the first job does not pay for it)
+        from tinypareto.runners.work.wear import Wear
 
+        self._wear = Wear()
         threadpool_limits(threads)  # Ray loads NumPy before it knows the share
         return bool(tf.config.list_physical_devices("GPU"))
 
@@ -51,4 +53,5 @@ class Actor:
         if keys != self._keys:
             rest, *arrays = ray.get(parts)
             self._bench, self._keys = Workbench(pickle.loads(rest, buffers=arrays)), keys
-        return pickle.dumps(execute(self._bench, pickle.loads(job))), False
+        outcome = execute(self._bench, pickle.loads(job))
+        return pickle.dumps(outcome), self._wear.is_spent(outcome)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -17,7 +18,7 @@ DISCREET = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray finds its own address by way of a public one
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` makes it upload the working folder
 }
-NO_TPU = {"TPU": 0}  # or a node asks Google's metadata server
+NO_TPU = {"TPU": 0.0}  # or a node asks Google's metadata server
 
 
 def isolate(home: Path) -> None:
@@ -38,6 +39,7 @@ def connected(address: str) -> Iterator[None]:
     # Not in TMPDIR: the path of a socket in there may have 103 characters, of which Ray takes 75.
     with tempfile.TemporaryDirectory(prefix="tinypareto-", dir="/tmp") as home, chdir(home):
         isolate(Path(home))
+        os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # absolute by now, as the workers need them
         import ray
 
         try:
@@ -72,7 +74,7 @@ def _join(address: str) -> None:
         raise UserError(
             f"Cannot reach a cluster at {head}: {error}. Give the address that `ray start --head` printed."
         ) from None
-    if not find_node_ids():
+    if not find_node_ids():  # type: ignore[no-untyped-call]
         raise UserError(
             f"This machine is no node of the cluster at {head}. Run the search on one, or first join with: "
             f"ray start --address {head} --num-cpus 0"
@@ -82,8 +84,8 @@ def _join(address: str) -> None:
     except ray.exceptions.AuthenticationError:
         raise UserError(
             f"The cluster at {head} needs its token, and this one is missing or wrong. Put what "
-            "`ray get-auth-token` prints on the head in ~/.ray/auth_token or in RAY_AUTH_TOKEN. "
-            "For a cluster that has none, set RAY_AUTH_MODE=disabled."
+            "`ray get-auth-token` prints on the head in ~/.ray/auth_token, in RAY_AUTH_TOKEN or in the file "
+            "that RAY_AUTH_TOKEN_PATH names. For a cluster that has none, set RAY_AUTH_MODE=disabled."
         ) from None
     except (ConnectionError, RuntimeError) as error:
         said = " ".join(str(error.__cause__ or error).split())

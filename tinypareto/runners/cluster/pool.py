@@ -5,23 +5,20 @@ reads its settings once, and the driver's process may be the user's, with a Ray 
 """
 
 import hashlib
-import os
 import pickle
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import IO, Any, cast
 
 from tinypareto.errors import SearchError, UserError
 from tinypareto.runners.cluster.request import Request
 from tinypareto.runners.jobs import Job, Lost, Outcome, Pool, Problem
 from tinypareto.runners.local import WORKER_BYTES
+from tinypareto.runners.processes import start_module
 
 CONNECT_SECONDS = 120
 
@@ -47,14 +44,7 @@ class Cluster:
         self._problem: Problem | None = None
         self._parts: list[str] = []  # the hashes of what the relay holds
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the cluster)
-        self._relay = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tinypareto.runners.cluster"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path)},
-            start_new_session=True,  # Ctrl-C is for the driver, which then ends the relay
-        )
+        self._relay = start_module("tinypareto.runners.cluster", self._log)
         self._inbox, self._outbox = cast(IO[bytes], self._relay.stdin), cast(IO[bytes], self._relay.stdout)
         self._courier, self._listener = (
             ThreadPoolExecutor(1),
@@ -122,9 +112,13 @@ class Cluster:
             self._inbox.flush()
 
     def _listen(self) -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
+        try:
             while True:
                 self._receive(pickle.load(self._outbox))
+        except (EOFError, pickle.UnpicklingError):
+            pass
+        except Exception as error:  # or the driver would wait for news that nobody reads
+            self._fail(SearchError(f"Cannot read a result from the cluster: {error!r}"))
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
         lost = f"Lost the cluster '{self._address}'. Run the same command to resume."

@@ -1,7 +1,6 @@
 """Keeping as many workers as the cluster has room for, and their data."""
 
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
@@ -16,7 +15,6 @@ from tinypareto.runners.cluster.slot import Slot, Tell
 
 SURVEY_SECONDS = 1.0
 HEAD_SECONDS = 30  # of silence, after which the head is gone
-VACANT_SECONDS = 600  # without a worker; an autoscaler needs minutes
 
 
 class Relay:
@@ -52,7 +50,7 @@ class Relay:
                 self._slots[slot].abort()
 
     async def _follow_nodes(self, tasks: asyncio.TaskGroup) -> None:
-        request, manned = self._request, time.monotonic()
+        request = self._request
         self._check_room(await self._nodes())
         while True:
             room = sum(map(request.room, await self._nodes()))
@@ -61,13 +59,6 @@ class Relay:
             while len(self._slots) < (min(wanted, room) if request.address == LOCAL else wanted):
                 self._slots.append(slot := Slot(len(self._slots), request, self._tell))
                 tasks.create_task(slot.keep())
-            if any(slot.ready.is_set() for slot in self._slots):
-                manned = time.monotonic()
-            elif time.monotonic() - manned > VACANT_SECONDS:
-                raise SearchError(
-                    f"The cluster has had no room for a worker in {VACANT_SECONDS // 60} minutes. "
-                    f"Add a node with {described(request.needs)}, and run the same command to resume."
-                )
             await asyncio.sleep(SURVEY_SECONDS)
 
     def _check_room(self, nodes: list[dict[str, float]]) -> None:

@@ -17,21 +17,20 @@ STARTS = 3  # deaths in a row while starting, after which the nodes are at fault
 READY_SECONDS = 60  # that a job waits for the next actor
 SETTLE_SECONDS = 0.2  # for the other workers of a lost node to leave, so that none is given the job again
 
-# The second thread is for `live`.
-_RemoteActor: Any = ray.remote(max_concurrency=2)(Actor)
+_RemoteActor: Any = ray.remote(Actor)
 
 
 class Slot:
     def __init__(self, number: int, request: Request, tell: Tell) -> None:
         self._number, self._request, self._tell = number, request, tell
-        self.ready = asyncio.Event()
+        self._ready = asyncio.Event()
         self._actor: Any = None
         self._job: asyncio.Task[bytes] | None = None
 
     async def keep(self) -> None:
         while True:
             self._actor = actor = await self._start()
-            self.ready.set()
+            self._ready.set()
             self._tell("joined", self._number)
             try:
                 await actor.live.remote()
@@ -50,7 +49,10 @@ class Slot:
         request = self._request
         for _ in range(STARTS):
             actor = _RemoteActor.options(
-                num_cpus=request.cpus, num_gpus=request.gpus, memory=request.memory
+                num_cpus=request.cpus,
+                num_gpus=request.gpus,
+                memory=request.memory,
+                max_concurrency=2,  # one thread is for `live`
             ).remote()
             try:
                 await self._check(actor)
@@ -81,7 +83,7 @@ class Slot:
             )
 
     async def _run(self, keys: list[str], parts: list[Any], job: bytes) -> bytes:
-        await asyncio.wait_for(self.ready.wait(), READY_SECONDS)
+        await asyncio.wait_for(self._ready.wait(), READY_SECONDS)
         actor, spent = self._actor, True
         try:
             # Fetched at once: a result that stayed on its node would die with it.
@@ -105,7 +107,7 @@ class Slot:
     def _retire(self, actor: Any) -> None:
         if actor is self._actor:
             self._actor = None
-            self.ready.clear()
+            self._ready.clear()
             self._tell("left", self._number)
             ray.kill(actor)
 
