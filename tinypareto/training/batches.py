@@ -94,7 +94,7 @@ def _move(side: int, flip: bool, shift: float, flip_draw: tf.Tensor, shift_draw:
 
 def _erased(batch: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
     """Random erasing (Zhong et al., 2020): a rectangle becomes zero, which is the mean."""
-    chance, *draws = tf.unstack(tf.random.stateless_uniform((5, len(batch), 1), key, alg="philox"))
+    chance, *draws = tf.unstack(tf.random.stateless_uniform((5, batch.shape[0], 1), key, alg="philox"))
     inside = []
     for side, size, place in zip(batch.shape[1:3], draws[:2], draws[2:], strict=True):
         length = ERASED_SIDE[0] + size * (ERASED_SIDE[1] - ERASED_SIDE[0])

@@ -18,7 +18,7 @@ def identity_losses(
 
     A quantization-aware fine-tune has no `heads`, and so the triplet loss alone.
     """
-    outputs, features = (tf.reshape(values, (len(targets), -1)) for values in (outputs, features))
+    outputs, features = (tf.reshape(values, (targets.shape[0], -1)) for values in (outputs, features))
     identities = tf.cast(targets[:, 0], tf.int32)
     triplet = _hardest_triplet(features, identities, margin)
     if not heads:
