@@ -30,6 +30,13 @@ from tinypareto.store.files import write_folder
 
 RANGES = {"start": -4.5, "length": 20.3, "span": [-0.5, 2.5], "bin_length": 0.0514, "first_bin": -0.2}
 COUNTS = {"offset": 2, "scale": 4, "bounds": [0, 5], "counts": {0: 0, 1: 1, 2: 2, 3: 2, 5: 3}}
+BOXES = {"origin": [1.5, 0], "pixel": [2, 1.7], "extent": [9, 9], "suppression": 0.4, "most_boxes": 50}
+ONE_MAP = [[[4, 2], [2, 4], [[4, 6]]]]
+THREE_MAPS = [
+    [[3, 2], [3, 4], [[2, 3], [5.6, 4]]],
+    [[2, 1], [4, 8], [[6, 6], [7, 9]]],
+    [[1, 1], [8, 8], [[9, 8]]],
+]
 # The head, its output's real range, the classes and the decoder. A step of 1/64 puts outputs right on the
 # threshold, on halves, and on an IoU of 0.3.
 CASES = {
@@ -51,6 +58,28 @@ CASES = {
     ),
     "many": ("range_detection", Dense(90), (-0.6, 3), (), RANGES | {"segments": 30, "threshold": 0.1}),
     "blind": ("range_detection", Dense(3), (-1, 0.4), (), RANGES | {"segments": 1, "threshold": 0.5}),
+    "map": (
+        "detection",
+        Conv(5, (3, 3), (2, 1), activation="none"),
+        (-6, 9),
+        NAMES[:1],
+        BOXES | {"levels": ONE_MAP, "threshold": 0.4},
+    ),
+    "maps": (
+        "detection",
+        Dense(17 * 7),
+        (-8, 127 / 16),
+        NAMES[:3],
+        BOXES | {"levels": THREE_MAPS, "threshold": 0.5},
+    ),
+    "crowd": (
+        "detection",
+        Dense(17 * 6),
+        (-9, 14),
+        NAMES[:2],
+        BOXES | {"levels": THREE_MAPS, "threshold": 0.001, "most_boxes": 4, "suppression": 0.05},
+    ),
+    "embedding": ("reidentification", Dense(40), (-3, 5), (), {"length": 40, "people": 9}),
 }
 DECODE_ALL = """
 #include <stdio.h>
@@ -140,7 +169,39 @@ def test_random_outputs_give_pythons_people(tmp_path, case):
 
 
 @needs_gcc
-@pytest.mark.parametrize("case", ["counts", "values", "rows", "blind"])
+@pytest.mark.parametrize("case", ["map", "maps", "crowd"])
+def test_random_outputs_give_pythons_boxes(tmp_path, case):
+    files, rng, (*_, classes, decoding) = bundle(case)[1], np.random.default_rng(0), CASES[case]
+    outputs = rng.integers(-128, 128, (900, read_tflite(files["model.tflite"]).output.size))
+    logits = outputs.reshape(900, -1, 4 + len(classes))[..., 4:]
+    logits[300:] &= ~15  # ties
+    logits[600:] -= rng.integers(300, size=(300, 1, 1))  # few boxes, or none
+    outputs = outputs.clip(-128, 127).astype(np.int8)
+    layout = [("count", "i4"), ("boxes", [("figures", "f4", 5), ("label", "i4")], decoding["most_boxes"])]
+    found, shipped, real = decode_in_c(tmp_path / "p", files, outputs, layout)
+    boxes = shipped.decoder.decode(real)
+    reported = shipped.decoder.reported(boxes)
+    assert np.array_equal(found["count"], reported.sum(axis=1))
+    ours = found["boxes"][np.arange(decoding["most_boxes"]) < found["count"][:, None]]
+    assert np.array_equal(ours["label"], boxes[reported][:, 5])
+    assert np.allclose(ours["figures"], boxes[reported][:, :5], rtol=0, atol=1e-5)
+    unsuppressed = shipped.decoder.model_copy(update={"suppression": 1})
+    assert unsuppressed.reported(unsuppressed.decode(real)).sum() > reported.sum() > 900
+    assert found["count"].min() == 0
+
+
+@needs_gcc
+def test_random_outputs_give_unit_vectors(tmp_path):
+    files = bundle("embedding")[1]
+    outputs = np.random.default_rng(0).integers(-128, 128, (100, 40), np.int8)
+    outputs[0] = read_tflite(files["model.tflite"]).output.zero_point
+    found, shipped, real = decode_in_c(tmp_path / "p", files, outputs, [("embedding", "f4", 40)])
+    assert np.allclose(found["embedding"], predictions(shipped, real).embeddings, rtol=1e-6, atol=0)
+    assert np.allclose(np.linalg.norm(found["embedding"], axis=1), [0] + [1] * 99)
+
+
+@needs_gcc
+@pytest.mark.parametrize("case", ["counts", "values", "rows", "blind", "maps", "embedding"])
 def test_the_firmware_passes_its_self_test_and_prints_pythons_result(tmp_path, case):
     x, files = bundle(case)
     pushes = b"".join(push_order(SampleSpec.of(x), sample).tobytes() for sample in x)
@@ -152,6 +213,11 @@ def test_the_firmware_passes_its_self_test_and_prints_pythons_result(tmp_path, c
         lines = [f"{value:.2f}: count {count}, class {label}" for value, count, label in rows]
     elif case == "values":
         lines = [f"{value:.7f}" for value in found.values]
+    elif case == "embedding":
+        lines = [" ".join(f"{value:.3f}" for value in vector) for vector in found.embeddings]
+    elif case == "maps":
+        form = "{} ({:.2f}) at {:.1f}, {:.1f} to {:.1f}, {:.1f}"
+        lines = ["; ".join(form.format(*box) for box in boxes) or "no box" for boxes in found.boxes]
     else:
         lines = [
             ", ".join(f"{person.distance_m:.2f} m ({person.score:.2f})" for person in people) or "nobody"
@@ -168,6 +234,8 @@ def test_the_firmware_passes_its_self_test_and_prints_pythons_result(tmp_path, c
         ("values", r"= value;", "= -value;"),
         ("columns", r"DUPLICATE_IOU 0.3f", "DUPLICATE_IOU 1.0f"),
         ("columns", r"BIN_LENGTH 0.0514f", "BIN_LENGTH 0.0515f"),
+        ("map", r"SUPPRESSION 0.4f", "SUPPRESSION 1.0f"),
+        ("embedding", r"\* inverse", "* inverse * 1.001f"),
     ],
 )
 def test_the_self_test_finds_a_wrong_decoder(tmp_path, case, old, new):
@@ -176,7 +244,7 @@ def test_the_self_test_finds_a_wrong_decoder(tmp_path, case, old, new):
 
 
 @pytest.mark.skipif(not shutil.which(RV32[0]), reason="needs a RISC-V compiler")
-@pytest.mark.parametrize("case", ["counts", "values", "rows"])
+@pytest.mark.parametrize("case", ["counts", "values", "rows", "maps", "embedding"])
 def test_the_c_compiles_for_rv32_without_warnings(tmp_path, case):
     compile_sources(tmp_path / "p", bundle(case)[1], *RV32, "-O2", "-c")
     assert (tmp_path / "p" / "predictor.o").exists()

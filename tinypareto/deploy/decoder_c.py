@@ -11,7 +11,6 @@ from tinypareto.deploy.predictions.base import Outputs
 from tinypareto.deploy.predictions.registry import PREDICTIONS
 from tinypareto.network.opgraph import OpGraph
 from tinypareto.objectives.classification.decoder import ClassDecoder
-from tinypareto.objectives.range_detection.decoder import DUPLICATE_IOU
 
 _INT8 = np.arange(-128, 128)
 
@@ -29,6 +28,6 @@ def decoder_parts(templates: Environment, graph: OpGraph, manifest: Manifest | N
         "named": manifest is not None,
         "decoder": decoder,
         "decoded": kind.of(decoder, Outputs(levels[probes], np.arange(len(probes)))),
-        "duplicate_iou": DUPLICATE_IOU,
+        **kind.constants(decoder, levels),
     }
     return {"task": templates.get_template(f"{name}.j2").make_module(context), "probes": _INT8[probes]}

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
 from tinypareto.reports.scale import Scale
+from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.reports.uncertainty import Standing
 from tinypareto.store.records import Details
 
@@ -76,4 +77,5 @@ class ModelView:
                 len(set(self.samples[split][rows])),
             )
             for name, rows in zip(names, np.split(order, starts[1:]), strict=True)
+            if TASK_VIEWS[self.model.task].scored(outcomes[rows], self.model)
         ]

@@ -19,6 +19,7 @@ class Outputs:
     simulated: bool = False
     groups: Array | None = None
     gate: float | None = None  # for tracks; None is the task's default
+    stretch: Array | None = None  # (samples, 2): each image file's width and height over the raw sample's
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Predictions(ABC):
     simulated: bool
 
     tracked: ClassVar[bool] = False  # whether samples are a sequence, so that their order and groups matter
+    least_threshold: ClassVar[float | None] = None  # where a user may set the decoder's `threshold`
 
     @classmethod
     @abstractmethod
@@ -50,6 +52,11 @@ class Predictions(ABC):
     @abstractmethod
     def probes(cls, decoder: Any, levels: Array) -> Array:
         """A few outputs for the firmware's self-test to decode, as indices into int8's real `levels`."""
+
+    @classmethod
+    def constants(cls, decoder: Any, levels: Array) -> dict[str, Any]:
+        """What the task's C template needs beside the decoder."""
+        return {}
 
     @classmethod
     def as_classes(cls, decoder: Any, predicted: Array, y: Array) -> tuple[Array, Array] | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tinypareto.deploy.predictions.base import Figure, Outputs, Predictions, Row
-from tinypareto.objectives.range_detection.decoder import RangeDecoder
+from tinypareto.objectives.range_detection.decoder import DUPLICATE_IOU, RangeDecoder
 from tinypareto.objectives.task import Array
 from tinypareto.tracking.distances import GATE, track_ids
 
@@ -83,6 +83,10 @@ class RangePredictions(Predictions):
         passed = (levels[tried[:, ::3]] >= decoder.threshold).sum(axis=1)
         reported = decoder.reported(decoder.decode(levels[tried])).sum(axis=1)
         return tried[np.lexsort((-reported, reported - passed))[:_PROBES]]
+
+    @classmethod
+    def constants(cls, decoder: RangeDecoder, levels: Array) -> dict[str, Any]:
+        return {"duplicate_iou": DUPLICATE_IOU}
 
     def _maps(self) -> Iterator[tuple[Row, list[Person]]]:
         for index, people in enumerate(self.people):

@@ -13,7 +13,7 @@ SHOWN_ERRORS = 8
 
 
 class Answers(Protocol):
-    """One model's int8 predictions. A split is `validation` or `test`."""
+    """One model's exported predictions. A split is `validation` or `test`."""
 
     @property
     def model(self) -> Manifest: ...
@@ -23,6 +23,9 @@ class Answers(Protocol):
 
     @property
     def predictions(self) -> dict[str, Array]: ...
+
+    @property
+    def outcomes(self) -> dict[str, Array]: ...
 
     def labels(self, split: str) -> Array: ...
 
@@ -37,6 +40,8 @@ class TaskView:
     ]  # of a model and its front: the template's
     beside: tuple[str, ...] = ()  # the metrics that are shown even where they are not the objective
     titles: Mapping[str, str] = field(default_factory=dict)  # where a metric's usual title would mislead
+    group: tuple[str, str] = ("group", "groups")  # what one is called, and several
+    scored: Callable[[Array, Manifest], bool] = lambda *_: True  # whether a group's outcomes give a score
 
 
 def worst_samples(view: Answers, badness: Array) -> list[tuple[int, str]]:
