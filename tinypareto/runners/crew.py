@@ -49,14 +49,14 @@ class Crew:
     def idle(self) -> list[Worker]:
         """First the one that just finished, which has its trial's trace, and last one that was just lost."""
         self._merit = {worker: self._merit.get(worker, 0) for worker in self._pool()}
-        if self._merit:
+        self._aborted = {future: worker for future, worker in self._aborted.items() if not future.done()}
+        if self._running or self.size > len(self._aborted):
             self._manned = self._awake
         elif self._awake - self._manned > ABSENCE_SECONDS:
             raise SearchError(
                 f"There has been no worker for {ABSENCE_SECONDS / 60:.0f} minutes. "
                 "Run the same command again to go on."
             )
-        self._aborted = {future: worker for future, worker in self._aborted.items() if not future.done()}
         taken = {*(shift.worker for shift in self._running.values()), *self._aborted.values()}
         return sorted((w for w in self._merit if w not in taken), key=self._merit.__getitem__, reverse=True)
 

@@ -102,7 +102,7 @@ Outcome = tuple[Trained | Exported | Failed | Lost, float]  # with the seconds t
 
 
 class Worker(Protocol):
-    """Runs one job at a time. Its future never raises: whatever goes wrong comes back as `Failed` or `Lost`."""
+    """Runs one job at a time. Its future never raises: a fault comes back as `Failed` or `Lost`."""
 
     def submit(self, problem: Problem, job: Job) -> Future[Outcome]: ...
 
