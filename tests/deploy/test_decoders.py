@@ -122,7 +122,7 @@ def decode_in_c(folder, files, outputs, layout):
     done = subprocess.run("./a.out", cwd=folder, input=outputs.tobytes(), capture_output=True, check=True)
     found = np.frombuffer(done.stdout, layout)
     assert len(found) == len(outputs)
-    assert f"| RAM: one result | {found.itemsize} B" in files["README.md"]
+    assert f"| RAM: one result | {found.itemsize:,} B" in files["README.md"]
     return found, Shipped.read(folder), dequantize_output(read_tflite(files["model.tflite"]), outputs)
 
 

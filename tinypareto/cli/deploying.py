@@ -22,7 +22,7 @@ def export(
     device: DeviceName = None,
     runtime: RuntimeName = None,
 ) -> None:
-    """Verify a model, and write an ESP-IDF project that runs it."""
+    """Verify a model, and write a bundle that runs it on its device."""
     from tinypareto.reports.deployment import export_text
 
     show(export_text(tinypareto.export(source, model_id, out=out, device=device, runtime=runtime)))
@@ -38,12 +38,15 @@ def predict(
         float | None,
         Option(help="For tracks: the metres that a person may move between two maps.", show_default="1"),
     ] = None,
+    threshold: Annotated[
+        float | None, Option(help="For detection: the least score of a box.", show_default="as exported")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run an exported model on raw data, with the device's arithmetic."""
     from tinypareto.reports.deployment import predictions_text
 
-    predictions = tinypareto.predict(model, data, x=x, out=out, group=group, gate=gate)
+    predictions = tinypareto.predict(model, data, x=x, out=out, group=group, gate=gate, threshold=threshold)
     if as_json:
         print(json.dumps(predictions.to_json(), indent=1))
     else:
@@ -56,12 +59,15 @@ def evaluate(
     x: SamplesName = None,
     y: Annotated[str | None, Option(help="The array of labels.", show_default="as in training")] = None,
     group: GroupsName = None,
+    camera: Annotated[
+        str | None, Option(help="For re-identification: the array of cameras.", show_default="as in training")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Score an exported model on labelled raw data."""
     from tinypareto.reports.deployment import evaluation_text
 
-    evaluation = tinypareto.evaluate(model, data, y, x=x, group=group)
+    evaluation = tinypareto.evaluate(model, data, y, x=x, group=group, camera=camera)
     if as_json:
         print(json.dumps(evaluation.to_json(), indent=1))
     else:

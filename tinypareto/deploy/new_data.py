@@ -1,7 +1,7 @@
 """Raw samples for a shipped model, from a file, an array or a data set."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from tinypareto.data.labels import class_indices, column_text, targets_of, with_
 from tinypareto.data.loading import load_samples
 from tinypareto.data.readers import arrays
 from tinypareto.data.readers.source import Source, conform, refuse_non_finite
-from tinypareto.data.settings import DataSettings
+from tinypareto.data.settings import FOLDER, DataSettings
+from tinypareto.data.sources import ARRAYS
 from tinypareto.data.targets import refuse_stray_spans
 from tinypareto.deploy.shipped import Shipped
 from tinypareto.errors import UserError
@@ -29,10 +30,11 @@ class NewData:
     y: Array | None = None  # as a data set holds them, with the model's classes
     groups: Array | None = None
     simulated: bool = False
+    sizes: Array | None = None  # (samples, 2): each image file's own width and height
 
 
 def from_file(shipped: Shipped, path: Path, labelled: bool, ordered: bool, names: dict[str, str]) -> NewData:
-    """`names` gives the arrays `x`, `y` and `group`, where they are not named as in training.
+    """`names` gives the arrays `x`, `y`, `group` and `camera`, where they are not named as in training.
 
     `ordered` samples are a sequence, or one for each group.
     """
@@ -42,19 +44,23 @@ def from_file(shipped: Shipped, path: Path, labelled: bool, ordered: bool, names
     )
     if ordered and settings.group is False:  # that setting is about splits
         settings = settings.model_copy(update={"group": None})
-    groups = None
-    if (labelled or ordered) and (group := names.get("group") or _group_in(path, settings)):
-        if path.is_dir():
-            raise UserError("A folder has no groups. Leave 'group' out, or keep the data in an .npz file.")
+    groups, group = samples.groups, names.get("group")
+    if path.suffix.lower() not in ARRAYS:
+        if group not in (None, FOLDER) or "camera" in names:
+            raise UserError(
+                f"A folder has no groups or cameras by name. Leave '{'group' if group else 'camera'}' out, "
+                "or keep the data in an .npz file."
+            )
+    elif (labelled or ordered) and groups is None and (group := group or _group_in(path, settings)):
         grouped = arrays.read_arrays(path, settings.model_copy(update={"group": group}), spec, None)
         assert grouped.groups is not None
         groups = grouped.groups[np.isin(grouped.names, samples.names)]
     if ordered and path.is_dir():
         return _as_sequences(samples.x, samples.names)
-    return NewData(samples.x, samples.names, _checked(shipped, samples.y), groups)
+    return NewData(samples.x, samples.names, _checked(shipped, samples.y), groups, sizes=samples.sizes)
 
 
-def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None) -> NewData:
+def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None, cameras: Any = None) -> NewData:
     """As for a file, `y` holds labels as in training, and samples of an unselected label are left out."""
     settings, spec = _settings(shipped, _IN_MEMORY, {}), shipped.preprocess.pipeline.spec
     x = _array(x, "The samples should be an array of numbers")
@@ -62,10 +68,13 @@ def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None) -> 
     source = Source(
         x,
         np.arange(len(x)).astype(str),
+        axes=spec.axes,
         groups=None if groups is None else column_text(np.asarray(groups), len(x), "'group'", ()),
     )
     if y is not None:
         source = with_labels(source, _array(y, "'y' should be an array"), "'y'", _kind(shipped))
+    if cameras is not None:
+        source = replace(source, cameras=column_text(np.asarray(cameras), len(x), "'camera'", ()))
     if source.labels is not None and settings.selection:
         source = source.where(np.isin(source.labels, list(settings.selection)))
         if not len(source.x):
@@ -80,6 +89,9 @@ def from_dataset(shipped: Shipped, dataset: Dataset, rows: Array, labelled: bool
     y = dataset.y[rows] if labelled else None
     if labelled and _kind(shipped) == "classes":
         y = class_indices(np.array(dataset.classes)[y], None, shipped.manifest.classes)
+    if y is not None and _kind(shipped) == "boxes" and (present := np.isfinite(y[..., 4])).any():
+        names = np.array(dataset.classes)[y[present, 4].astype(int)]
+        y[present, 4] = class_indices(names, None, shipped.manifest.classes)
     return NewData(
         conform(dataset.x[rows], shipped.preprocess.pipeline.spec, "the experiment"),
         dataset.names[rows],
@@ -125,7 +137,7 @@ def _settings(shipped: Shipped, path: Path, names: dict[str, str]) -> DataSettin
 def _group_in(path: Path, settings: DataSettings) -> str | None:
     """The groups as training named them if the file has those, or else an array such as 'session'."""
     named = [settings.group] if settings.group else []
-    if settings.group is False or path.is_dir():
+    if settings.group is False:
         return None
     if not arrays.is_archive(path):
         return next((name for name in named if arrays.file_beside(path, name).is_file()), None)

@@ -1,5 +1,6 @@
 """What `export` and `evaluate` return."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from tinypareto.constraints.cost import Cost
 from tinypareto.constraints.device import Device
+from tinypareto.deploy.manifest import MANIFEST
 from tinypareto.objectives.task import Array
 
 
@@ -16,6 +18,10 @@ class Bundle:
     path: Path
     device: Device
     cost: Cost
+
+    @property
+    def runtime(self) -> str:
+        return str(json.loads((self.path / MANIFEST).read_bytes())["runtime"])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The figures that put a front's scores in proportion."""
 
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.search_spaces.space import is_baseline
@@ -28,7 +29,8 @@ def repeated_scores(record: RunRecord) -> str | None:
     scale = scale_of(record)
     return (
         f"{repeated.model}, trained afresh on each of {repeated.splits} splits, averages "
-        f"{scale.listed(repeated.mean)} in int8. The 95% interval of its {scale.name} is "
+        f"{scale.listed(repeated.mean)} in {WORDS[record.runtime].precision}. "
+        f"The 95% interval of its {scale.name} is "
         f"{' to '.join(map(scale.show, repeated.interval))}."
     )
 

@@ -1,6 +1,7 @@
 """How far a run's figures can be trusted, in plain sentences."""
 
 from tinypareto.reports.baselines import guess_name
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import full_scale, scale_of
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.store.folder import Run
@@ -52,5 +53,6 @@ def _front_cautions(run: Run) -> list[str]:
     losses = {model.id: scale.sign * (floats[model.id] - model.validation[metric]) for model in front}
     most = QUANTIZATION_LOSS * full_scale(record)
     if lossy := [f"{name} ({scale.gap(loss)})" for name, loss in losses.items() if loss > most]:
-        found.append(f"In validation, int8 scores worse than float for {', '.join(lossy)}.")
+        precision = WORDS[record.runtime].precision
+        found.append(f"In validation, {precision} scores worse than float for {', '.join(lossy)}.")
     return found

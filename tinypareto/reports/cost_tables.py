@@ -10,6 +10,7 @@ from rich.text import Text
 from tinypareto.constraints.cost import COSTS, show_cost
 from tinypareto.constraints.device import Device
 from tinypareto.constraints.sheet import CostSheet
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.settings.units import show_bytes
 
 
@@ -22,8 +23,8 @@ def cost_text(sheet: CostSheet) -> Group:
         shape, style = "x".join(map(str, layer.shape)), "bold" if index == sheet.peak_layer else None
         layers.add_row(str(index), layer.operator, shape, *figures, style=style)
     parts = {
-        "ram": f"arena {sheet.arena_bytes:,} B + preprocessing {sheet.preprocess_bytes:,} B",
-        "flash": f"{sheet.flash_bytes:,} B: the .tflite file",
+        "ram": WORDS[sheet.runtime].ram.format(sheet),
+        "flash": f"{sheet.flash_bytes:,} B: {WORDS[sheet.runtime].flash}",
         "macs": f"{sheet.macs:,}",
         "latency": "an estimate",
     }

@@ -16,6 +16,7 @@ from tinypareto.deploy.literals import printable
 from tinypareto.deploy.predictions.base import Figure, Predictions
 from tinypareto.deploy.results import Bundle, ClassScore, Evaluation
 from tinypareto.objectives.metrics import show_score
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.tables import csv_cell
 from tinypareto.reports.terminal import facts, notes
 
@@ -23,14 +24,14 @@ SHOWN_PREDICTIONS = 20
 
 
 def export_text(bundle: Bundle) -> Group:
-    cost, device = bundle.cost, bundle.device
+    cost, device, words = bundle.cost, bundle.device, WORDS[bundle.runtime]
     rows = {
         "Bundle": f"{bundle.path}, verified on this machine; README.md is its model card",
         "Device": device.name,
-        "RAM": f"{cost.ram_bytes:,} B: arena {cost.arena_bytes:,} + preprocessing {cost.preprocess_bytes:,}",
+        "RAM": f"{cost.ram_bytes:,} B: {words.ram.format(cost)}",
         "Flash": f"{cost.flash_bytes:,} B, and the runtime's code",
         "Latency": f"{show_cost('latency', cost.latency_ms)}, an estimate",
-        "Next": f"cd {quote(str(bundle.path))}\nidf.py set-target {device.idf_target}\nidf.py flash monitor",
+        "Next": f"cd {quote(str(bundle.path))}\n{words.next_steps.format(device)}",
     }
     return Group(facts(rows.items()))
 

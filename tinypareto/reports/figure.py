@@ -104,12 +104,13 @@ def _draw_run(axes: Axes, view: RunView, cost: str, runs: int) -> None:
     edge = non_dominated(np.column_stack([x, -view.scale.sign * y]))
     axes.step(x[edge], y[edge], where="post", color=color, linewidth=1.2)
     if crowded:
-        label = "Front (int8), numbered by run" if view.index == 0 else None
+        label = f"Front ({view.words.precision}), numbered by run" if view.index == 0 else None
         axes.plot(x, y, marker, color=color, markersize=3, label=label)
         axes.annotate(str(view.index + 1), (x[0], y[0]), (3, -2), textcoords="offset points", fontsize=6)
         return
     axes.errorbar(x, y, bars, fmt="none", color=color, alpha=0.35, linewidth=1)
-    label = "Front (int8, 95% interval)" if named else f"int8: {_name(view)}"
+    precision = view.words.precision
+    label = f"Front ({precision}, 95% interval)" if named else f"{precision}: {_name(view)}"
     axes.plot(x, y, marker, color=color, markersize=5, label=label)
     for model, point in zip(view.models, zip(x, y, strict=True), strict=True):
         if model is view.recommended:

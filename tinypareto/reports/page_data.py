@@ -37,6 +37,7 @@ def _run(view: RunView) -> dict[str, Any]:
     majority = {"validation": record.data.majority_validation, "test": record.data.majority_test}
     return {
         "label": view.label,
+        "precision": view.words.precision,
         "limits": {name: [most, show_cost(name, most)] for name, most in record.limits.items()},
         "majority": {split: scores[record.metric] for split, scores in majority.items()},
         "guess": view.task.guess.removeprefix("the "),

@@ -13,6 +13,7 @@ from tinypareto.experiment.settings import Budget
 from tinypareto.objectives.metrics import show_score
 from tinypareto.objectives.pareto import spread
 from tinypareto.objectives.task import Scores
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.terminal import cost_cells, progress_sentence, score_table
 from tinypareto.store.folder import Run, objective_points
 
@@ -79,4 +80,5 @@ def _log_lines(run: Run) -> list[str]:
         for trial in run.trials
         if trial.state != "unfinished"
     ]
-    return lines + [f"{model.id} exported  {score(model.validation)} in int8" for model in run.models]
+    precision = WORDS[run.record.runtime].precision
+    return lines + [f"{model.id} exported  {score(model.validation)} in {precision}" for model in run.models]

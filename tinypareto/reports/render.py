@@ -16,6 +16,7 @@ from tinypareto.reports.history import MIN_TRIALS, knob_effects
 from tinypareto.reports.page_data import page_data
 from tinypareto.reports.previews import previews
 from tinypareto.reports.run_view import RunView, shared_metric
+from tinypareto.reports.runtime_words import precisions
 from tinypareto.reports.terminal import knob_text, progress_sentence
 from tinypareto.reports.uncertainty import widest_tie
 
@@ -56,6 +57,7 @@ def _render(template: str, views: Sequence[RunView], **values: Any) -> str:
         "repeated_sentence": repeated_sentence,
         "widest_tie": widest_tie,
         "MIN_TRIALS": MIN_TRIALS,
+        "precision": precisions(view.record.runtime for view in views),
         "several": len(views) > 1 or bool(values["sweep"]),
     }
     return environment.get_template(template).render(runs=views, metric=shared_metric(views), **values)

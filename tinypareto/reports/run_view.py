@@ -11,6 +11,7 @@ from tinypareto.reports.baselines import linear_score
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.model_view import ModelView
 from tinypareto.reports.pick import Pick, cheapest_tied
+from tinypareto.reports.runtime_words import WORDS, Words
 from tinypareto.reports.scale import Scale, other_scales, scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.reports.tasks.view import TaskView
@@ -36,6 +37,10 @@ class RunView:
     @property
     def task(self) -> TaskView:
         return TASK_VIEWS[self.record.task]
+
+    @property
+    def words(self) -> Words:
+        return WORDS[self.record.runtime]
 
     @property
     def scale(self) -> Scale:

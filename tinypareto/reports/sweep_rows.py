@@ -7,6 +7,7 @@ from tinypareto.constraints.cost import cost_of, show_cost
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.reports.baselines import REPEATS_CAVEAT, guess_name, repeated_scores
 from tinypareto.reports.cautions import cautions
+from tinypareto.reports.runtime_words import precisions
 from tinypareto.reports.scale import Scale, scale_of
 from tinypareto.reports.wording import COST_TITLES
 from tinypareto.settings.knobs import show_value
@@ -66,8 +67,10 @@ def headlines(sweep: Sweep) -> list[str]:
 
 def sweep_explanation(sweep: Sweep) -> str:
     simulated = any(run.record.data.simulated for run in sweep.runs.values())
+    precision = precisions(run.record.runtime for run in sweep.runs.values())
     return (
-        f"Each row is a search's best model on validation, in int8{', on simulated data' * simulated}."
+        f"Each row is a search's best model on validation{f', in {precision}' * bool(precision)}"
+        f"{', on simulated data' * simulated}."
         + " Each search is tested on the one group that it never saw, so the rows have different test sets."
         * has_groups(sweep)
     )

@@ -4,6 +4,7 @@ import csv
 from io import StringIO
 
 from tinypareto.constraints.cost import Cost
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import other_scales
 from tinypareto.settings.knobs import show_value
 from tinypareto.store.files import write_file
@@ -14,8 +15,9 @@ def write_trials(run: Run) -> None:
     record, front = run.record, {model.id for model in run.front}
     exported = {model.id: model.validation[record.metric] for model in run.models}
     score = f"validation_{record.metric}"
+    shipped = f"{WORDS[record.runtime].precision.lower()}_{score}"
     others = {f"validation_{scale.metric}": scale.metric for scale in other_scales(record)}
-    columns = ["trial", "id", "state", "on_front", score, f"int8_{score}", *others, "folds"]
+    columns = ["trial", "id", "state", "on_front", score, shipped, *others, "folds"]
     columns += [*Cost.model_fields, "seconds", "family", *record.knobs, "error"]
     writer = csv.DictWriter(text := StringIO(), columns, lineterminator="\n")
     writer.writeheader()
@@ -26,7 +28,7 @@ def write_trials(run: Run) -> None:
             "state": trial.state,
             "on_front": trial.id in front,
             score: trial.validation.get(record.metric),
-            f"int8_{score}": exported.get(trial.id),
+            shipped: exported.get(trial.id),
             **{column: trial.validation.get(metric) for column, metric in others.items()},
             "folds": len(trial.folds),
             **dict(trial.cost),

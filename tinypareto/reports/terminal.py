@@ -13,6 +13,7 @@ from tinypareto.deploy.manifest import Manifest
 from tinypareto.reports.baselines import guess_name, linear_score, repeated_sentence
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.pick import recommend
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import Scale, scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.settings.knobs import Params, show_value
@@ -30,11 +31,12 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
     classes = [
         f"{name} ({a + b:,})" for name, a, b in zip(data.classes, data.development, data.test, strict=True)
     ]
+    task = TASK_VIEWS[overview.task]
     rows = {
         "Data": f"{source}{f' in {data.groups} groups' if data.groups else ''}, {shapes}",
-        TASK_VIEWS[overview.task].strata: _some(classes),
+        task.strata: _some(classes),
         "Test set": f"{sum(data.test):,} samples, sealed"
-        + f" (groups {_some(data.test_groups)})" * bool(data.groups),
+        + f" ({task.group[1]} {_some(data.test_groups)})" * bool(data.groups),
         "Validation": f"{data.validation_method}, {data.validation_samples:,} samples; "
         f"{guess_name(overview)} scores {scale.show(data.majority_validation[overview.metric])}",
         "Device": f"{overview.device} with {overview.runtime}, at most "
@@ -60,7 +62,10 @@ def result_text(run: Run) -> Group:
     if (linear := linear_score(run)) is not None:
         baselines += f"; a linear model {scale.show(linear)} in validation"
     pick = recommend(run)
-    title = f"Pareto front: {scale.name} of the int8 models{', on simulated data' * record.data.simulated}"
+    precision = WORDS[record.runtime].precision
+    title = (
+        f"Pareto front: {scale.name} of the {precision} models{', on simulated data' * record.data.simulated}"
+    )
     rows = {
         "Baselines": baselines,
         "Repeats": repeated_sentence(record),

@@ -57,8 +57,9 @@ class BoxPredictions(Predictions):
         """A row a box, and one for an image with none."""
         yield ["sample", "boxes", *_FIELDS]
         for name, boxes in self._images():
-            for box in boxes or [[None] * len(_FIELDS)]:
-                yield [name, len(boxes), *box]
+            yield from ([name, len(boxes), *box] for box in boxes)
+            if not boxes:
+                yield [name, 0, *[None] * len(_FIELDS)]
 
     def shown(self) -> Iterator[list[Row]]:
         for name, boxes in self._images():

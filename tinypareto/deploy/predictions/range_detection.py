@@ -55,8 +55,9 @@ class RangePredictions(Predictions):
         """A row a person, and one for a map with nobody."""
         yield [*next(self._maps())[0], "people", *Person._fields]
         for place, people in self._maps():
-            for person in people or [[None] * len(Person._fields)]:
-                yield [*place.values(), len(people), *person]
+            yield from ([*place.values(), len(people), *person] for person in people)
+            if not people:
+                yield [*place.values(), 0, *[None] * len(Person._fields)]
 
     def shown(self) -> Iterator[list[Row]]:
         for place, people in self._maps():

@@ -22,7 +22,7 @@ def by_camera(view: Answers) -> list[Camera]:
     """The worst first. Empty where each crop counts as a camera of its own."""
     rows, outcomes, decoder = view.samples["validation"], view.outcomes["validation"], view.model.decoder()
     cameras, found = view.labels("validation")[:, 1], []
-    for camera in np.flatnonzero(np.bincount(view.samples["y"][:, 1]) > 1):
+    for camera in np.flatnonzero(np.bincount(view.samples["y"][:, 1]) > 1).tolist():
         if (asked := (cameras == camera) & (outcomes[:, 0] > 0)).any():
             example = str(view.samples["names"][rows[asked][0]])
             found.append(
@@ -47,7 +47,7 @@ def _caption(_label: Array, _classes: Sequence[str]) -> str:
 
 VIEW = TaskView(
     "a random ranking",
-    "Crops",
+    "Samples",
     _caption,
     _details,
     beside=("map", "rank_1"),

@@ -7,7 +7,7 @@ const passes = (row, bounds) =>
 
 function hoverText({ id, run, note, text, knobs, key }) {
   const lines = [
-    `${text.validation} in validation${key ? `, ${text.test} in the test (int8)` : ""}`,
+    `${text.validation} in validation${key ? `, ${text.test} in the test (${data.runs[run].precision})` : ""}`,
     `${text.ram} RAM, ${text.flash} flash`,
     `${text.macs} MACs, ${text.latency} (estimate)`,
     ...(knobs.match(/\S.{0,40}(?=\s|$)/g) ?? []),
