@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -9,7 +10,7 @@ import pytest
 
 from tests.experiments import StandIn, bars, drive, experiment, plan_of
 from tinypareto.errors import SearchError, UserError
-from tinypareto.runners.jobs import Finalize
+from tinypareto.runners.jobs import Finalize, Trained
 from tinypareto.runners.strategies.registry import STRATEGIES
 from tinypareto.settings.document import Document, to_yaml
 from tinypareto.store.folder import Run
@@ -206,3 +207,23 @@ def test_a_second_driver_is_refused(tmp_path):
 
     assert drive(values, tmp_path / "run", watch=intrude).front
     assert refusals
+
+
+def test_near_twins_of_the_best_wait_for_the_rest_of_the_front(tmp_path):
+    class Plateau(StandIn):
+        """Large networks all score about 90%, and each export loses half a point."""
+
+        def _result(self, problem, job):
+            if isinstance(job, Finalize):
+                lower = {name: score - 0.005 for name, score in job.trial.validation.items()}
+                return super()._result(
+                    problem, replace(job, trial=job.trial.model_copy(update={"validation": lower}))
+                )
+            macs = job.trial.cost.macs
+            return Trained({"accuracy": 0.9 + macs * 1e-9 if macs > 5000 else 0.5 + macs * 1e-5})
+
+    drive(experiment(tmp_path, search={"early_stopping": False}), tmp_path / "run", worker := Plateau())
+    exports = [job.trial.validation["accuracy"] for job in worker.jobs if isinstance(job, Finalize)]
+    lost_to_twins = [score for score in exports[1:] if score > exports[0] - 0.005]
+    assert exports[0] == max(exports)
+    assert lost_to_twins and exports[1] < 0.9

@@ -10,6 +10,8 @@ from tinypareto.runners.rungs import Outlook
 from tinypareto.store.folder import Run, cost_objectives
 from tinypareto.store.records import Trial
 
+NEAR_TWIN = 0.01  # in error
+
 
 class Standings:
     """Of the trials that are complete, unless their export failed."""
@@ -46,12 +48,18 @@ class Standings:
 
     @cached_property
     def unexported_finalists(self) -> list[Trial]:
-        """The best first. An exported trial competes with its int8 score, which may let another one in."""
+        """An exported trial competes with its int8 score, which may let another one in.
+
+        The best is first, unless it barely leads an export: a row of such near twins would take all the time.
+        """
         record, points, waiting = self._record, self._points.copy(), np.isnan(self._int8)
         points[~waiting, 0] = self._int8[~waiting]
         useful = points[:, 0] < record.error(record.data.majority_validation[record.metric])
         rows = np.flatnonzero(useful | (not useful.any()))
-        return [self._trials[row] for row in rows[spread(points[rows], self._finalists)] if waiting[row]]
+        rows = rows[spread(points[rows], self._finalists)]
+        lead = points[~waiting, 0].min(initial=np.inf) - points[rows, 0]
+        twins = (lead > 0) & (lead < NEAR_TWIN)
+        return [self._trials[row] for row in rows[np.argsort(twins, kind="stable")] if waiting[row]]
 
     @cached_property
     def hopefuls(self) -> list[Trial]:

@@ -117,8 +117,9 @@ def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord) -> No
     changes = [
         f"{key} {change}"
         for key, change in differences(stored.written(), experiment.written())
-        # Data may move: its content is compared instead.
-        if not key.startswith("budget.") and key not in ("data.path", "data.test.path")
+        # These may move or be renamed: their content is compared instead.
+        if not key.startswith("budget.")
+        and key not in ("data.path", "data.test.path", "data.group", "start_from.path")
     ]
     changes += [
         f"the data's {part} differ" for part, now in record.data.fingerprint.items() if before[part] != now
