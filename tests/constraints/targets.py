@@ -3,10 +3,10 @@
 import csv
 from pathlib import Path
 
-from tinypareto.constraints.device import builtin_devices
+from tinypareto.constraints.device import Chip, builtin_devices
 from tinypareto.constraints.target import Target
 
-TARGETS = {device.name: Target(device) for device in builtin_devices()}
+TARGETS = {device.name: Target(device) for device in builtin_devices() if isinstance(device, Chip)}
 ESP32, S3, C3 = TARGETS["esp32"], TARGETS["esp32-s3"], TARGETS["esp32-c3"]
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.constraints.targets import ESP32, S3
 from tinypareto.constraints.cost import Cost, show_cost
-from tinypareto.constraints.device import Device, builtin_devices, load_device
+from tinypareto.constraints.device import builtin_devices, load_device
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
@@ -19,9 +19,11 @@ def own(folder, text):
 
 
 def test_builtin_devices_survive_a_run_folder(tmp_path):
-    assert [device.name for device in builtin_devices()] == ["esp32", "esp32-c3", "esp32-s3"]
+    assert [device.name for device in builtin_devices()] == ["esp32", "esp32-c3", "esp32-s3", "ncs2"]
     for device in builtin_devices():
-        assert Device.parse(device.model_dump(mode="json")) == device == load_device(device.name, tmp_path)
+        assert (
+            type(device).parse(device.model_dump(mode="json")) == device == load_device(device.name, tmp_path)
+        )
 
 
 def test_a_board_of_ones_own_changes_limits_and_costs(tmp_path):

@@ -264,7 +264,8 @@ def test_a_head_with_uneven_padding_moves_to_the_s3_with_the_same_outputs(tmp_pa
     write_folder(tmp_path / "p", files | {"model.json": json.dumps(manifest)})
     shipped, s3 = Shipped.read(tmp_path / "p"), Target(load_device("esp32-s3", Path()))
     assert known_fault(read_tflite(shipped.model), s3) and not known_fault(read_tflite(shipped.model), ESP32)
-    model, moved = retarget(shipped, s3)
+    files, moved = retarget(shipped, s3)
+    model = files["model.tflite"]
     verify(model, np.random.default_rng(0).integers(-128, 128, (2, 9, 9, 3), np.int8), s3)
     assert moved.cost.flash_bytes == len(model) and moved.cost.macs > shipped.manifest.cost.macs
-    assert np.array_equal(replace(shipped, model=model).outputs(x), shipped.outputs(x))
+    assert np.array_equal(replace(shipped, files=files).outputs(x), shipped.outputs(x))

@@ -44,14 +44,15 @@ def cost(
             return _experiment_cost(document)
     if overrides:
         raise UserError("--set changes an experiment file, and a .tflite file has no settings.")
-    target = open_target(device, runtime)
+    target = tflite_target(load_device(device or "esp32", Path.cwd()), runtime)
     return cost_sheet(read_tflite(read_model(source)), target, Limits().on(target.device))
 
 
-def open_target(device: str | None, runtime: str | None) -> Target:
-    if runtime not in (None, "tflm"):
-        raise UserError(f"Unknown runtime '{runtime}'. The only one is 'tflm'.")
-    return Target(load_device(device or "esp32", Path.cwd()))
+def tflite_target(device: Device, runtime: str | None) -> Target:
+    """The target of a .tflite file."""
+    if not (target := Target(device, runtime)).int8:
+        raise UserError(f"{device.name} runs FP16 only, and no .tflite file. Run a search with that device.")
+    return target
 
 
 def read_model(path: str | PathLike[str]) -> bytes:
@@ -86,6 +87,5 @@ def _experiment_cost(document: Document) -> CostSheet:
     except InvalidArchitectureError as error:
         raise UserError(f"{error}.", ("space",)) from None
     pipeline, limits = candidate.pipeline, limits_at_rate(experiment, dataset)
-    return cost_sheet(
-        lower(candidate.shipped), experiment.target, limits, pipeline.held_bytes, pipeline.flops
-    )
+    around = (pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
+    return cost_sheet(lower(candidate.shipped), experiment.target, limits, *around)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tinypareto.api.costing import open_target, read_model
+from tinypareto.api.costing import read_model, tflite_target
 from tinypareto.api.places import Location, find_model, holds
+from tinypareto.constraints.cost import Cost
+from tinypareto.constraints.device import load_device
 from tinypareto.constraints.target import Target
 from tinypareto.deploy.bundle import bundle_files
 from tinypareto.deploy.manifest import MODEL
@@ -20,6 +22,8 @@ from tinypareto.store.files import write_folder
 
 VERIFIED_INPUTS = 2
 
+Files = Mapping[str, bytes | str]
+
 
 def export(
     source: Location,
@@ -30,27 +34,40 @@ def export(
     runtime: str | None = None,
 ) -> Bundle:
     """Verify a model of a run, a model's folder or an int8 .tflite file, and write its bundle to `out`."""
-    path, target, manifest = find_model(Path(source), model_id), open_target(device, runtime), None
-    if not path.is_dir():
-        model, cost = adopt(read_model(path), target)
-    elif bare := read_bare(path):
-        target = target if device else Target(bare.device, target.runtime)
-        model, cost = adopt(read_model(path / MODEL), target)
-    else:
-        shipped = Shipped.read(path)
-        target = target if device else Target(shipped.manifest.device, target.runtime)
-        model, manifest = retarget(shipped, target)
-        manifest, cost = manifest.model_copy(update={"artifacts": (MODEL,)}), manifest.cost
-    shape = (VERIFIED_INPUTS, *read_tflite(model).input_shape)
+    path, named = find_model(Path(source), model_id), load_device(device, Path.cwd()) if device else None
     try:
-        verify(model, np.random.default_rng(0).integers(-128, 128, shape, np.int8), target)
+        if not path.is_dir():
+            target = tflite_target(named or load_device("esp32", Path.cwd()), runtime)
+            files, cost = _adopted(path, target)
+        elif bare := read_bare(path):
+            target = tflite_target(named or bare.device, runtime)
+            files, cost = _adopted(path / MODEL, target)
+        else:
+            shipped = Shipped.read(path)
+            target = Target(named or shipped.manifest.device, runtime)
+            files, cost = _retargeted(shipped, target)
     except VerificationError as error:
         raise UserError(f"{path} cannot be exported. {error}") from None
-    _write_bundle(Path(out), bundle_files(model, target, manifest))
+    _write_bundle(Path(out), files)
     return Bundle(Path(out), target.device, cost)
 
 
-def _write_bundle(out: Path, files: Mapping[str, bytes | str]) -> None:
+def _adopted(file: Path, target: Target) -> tuple[Files, Cost]:
+    model, cost = adopt(read_model(file), target)
+    shape = (VERIFIED_INPUTS, *read_tflite(model).input_shape)
+    verify(model, np.random.default_rng(0).integers(-128, 128, shape, np.int8), target)
+    return bundle_files(model, target, None), cost
+
+
+def _retargeted(shipped: Shipped, target: Target) -> tuple[Files, Cost]:
+    model, manifest = retarget(shipped, target)
+    shape = (VERIFIED_INPUTS, *shipped.preprocess.pipeline.output_shape)
+    shipped.backend.verify(model, target, np.random.default_rng(0).standard_normal(shape, np.float32))
+    manifest = manifest.model_copy(update={"artifacts": tuple(model)})
+    return shipped.backend.bundle(model, target, manifest), manifest.cost
+
+
+def _write_bundle(out: Path, files: Files) -> None:
     folder = out.resolve()
     try:
         if all(holds(folder / name, content) for name, content in files.items()):

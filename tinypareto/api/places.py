@@ -3,7 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from tinypareto.deploy.manifest import MANIFEST, MODEL
+from tinypareto.deploy.backends import BACKENDS
+from tinypareto.deploy.manifest import MANIFEST
 from tinypareto.errors import UserError, suggest
 from tinypareto.store.folder import RUN
 
@@ -17,7 +18,8 @@ def find_model(source: Path, model_id: str | None) -> Path:
             raise UserError(
                 f"{source} is no run folder, so it has no model '{model_id}'. Name a run, or no id."
             )
-        return source.parent if source.name == MODEL and source.with_name(MANIFEST).is_file() else source
+        own = any(source.name in backend.files for backend in BACKENDS.values())
+        return source.parent if own and source.with_name(MANIFEST).is_file() else source
     ids = sorted(file.parent.name for file in source.glob(f"models/m*/{MANIFEST}"))
     if not ids:
         raise UserError(f"The run in {source} has exported no model yet. Let 'search run' finish.")

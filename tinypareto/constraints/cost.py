@@ -1,5 +1,7 @@
 """What a network costs on a target."""
 
+from typing import NamedTuple
+
 from tinypareto.settings.base import Settings
 from tinypareto.settings.units import show_bytes, show_count, show_seconds
 
@@ -8,11 +10,11 @@ COSTS = {"ram": "ram_bytes", "flash": "flash_bytes", "macs": "macs", "latency": 
 
 
 class Cost(Settings):
-    ram_bytes: int  # the arena and preprocessing together
+    ram_bytes: int  # the arena and preprocessing together; on the NCS2, the arena and the weights
     arena_bytes: int  # on the chip, the input included
-    host_arena_bytes: int  # the same file in the 64-bit tflite-micro wheel
+    host_arena_bytes: int  # the same file in the 64-bit tflite-micro wheel; 0 on the NCS2
     preprocess_bytes: int
-    flash_bytes: int  # the .tflite file
+    flash_bytes: int  # the .tflite file, or model.bin
     macs: int
     latency_ms: float  # an estimate
 
@@ -24,6 +26,18 @@ class LayerCost(Settings):
     weight_bytes: int
     ram_bytes: int  # the activations and scratch in use while it runs
     latency_ms: float
+
+
+class Surroundings(NamedTuple):
+    """The work around a network."""
+
+    preprocess_bytes: int
+    preprocess_flops: float
+    boxes: bool  # its outputs are decoded to boxes on an image
+
+
+def rounded_ms(milliseconds: float) -> float:
+    return float(f"{milliseconds:.4g}")
 
 
 def cost_of(cost: Cost, name: str) -> float:

@@ -22,7 +22,7 @@ def known_fault(graph: OpGraph, target: Target) -> str | None:
 
 
 def _fault(graph: OpGraph, operator: Operator, target: Target) -> str | None:
-    on_s3 = target.device.kernels == "esp32s3"
+    on_s3 = target.chip.kernels == "esp32s3"
     if operator.kind == "FULLY_CONNECTED" and max(graph.tensors[operator.inputs[1]].shape) > _LONGEST_AXIS:
         return f"ESP-NN counts its inputs and outputs in 16 bits. Keep both to {_LONGEST_AXIS:,}"
     if operator.kind == "SOFTMAX":

@@ -5,7 +5,7 @@ from functools import cache
 from operator import mul
 from pathlib import Path
 
-from tinypareto.constraints.device import Device
+from tinypareto.constraints.device import Chip
 from tinypareto.constraints.loops import loops
 from tinypareto.constraints.scratch import s3_convolution_path
 from tinypareto.network.opgraph import POOLS, Operator, OpGraph
@@ -31,7 +31,7 @@ def instructions(graph: OpGraph, operator: Operator, esp_nn: bool = True) -> flo
     return _instructions(*loops(graph, operator, esp_nn))
 
 
-def operator_ms(graph: OpGraph, operator: Operator, device: Device) -> float:
+def operator_ms(graph: OpGraph, operator: Operator, device: Chip) -> float:
     kernel, counts = loops(graph, operator)
     if not kernel.startswith("esp_nn_"):
         cycles = device.reference_cycles_per_instruction
@@ -42,7 +42,7 @@ def operator_ms(graph: OpGraph, operator: Operator, device: Device) -> float:
     return _instructions(kernel, counts) * cycles / device.mhz / 1000
 
 
-def flops_ms(flops: float, device: Device) -> float:
+def flops_ms(flops: float, device: Chip) -> float:
     return flops * device.cycles_per_flop / device.mhz / 1000
 
 

@@ -1,47 +1,43 @@
 """What a graph costs on a target, from its shapes alone."""
 
-from tinypareto.constraints.arena import Arena
-from tinypareto.constraints.builds import CHIP, HOST
-from tinypareto.constraints.cost import Cost, LayerCost
-from tinypareto.constraints.flash import file_bytes
-from tinypareto.constraints.latency import flops_ms, operator_ms
-from tinypareto.constraints.target import Target
-from tinypareto.network.lifetimes import live_bytes
-from tinypareto.network.opgraph import OpGraph, without_batch
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tinypareto.constraints import ncs2, tflm
+from tinypareto.constraints.cost import Cost, LayerCost, Surroundings
+from tinypareto.constraints.faults import known_fault
+from tinypareto.constraints.target import Runtime, Target
+from tinypareto.network.opgraph import OpGraph
 
 
-def price(graph: OpGraph, target: Target, preprocess_bytes: int = 0, preprocess_flops: float = 0) -> Cost:
-    """A graph from a file is priced as that file stands; any other, as `write_tflite` will write it."""
-    device = target.device
-    arena = Arena(graph, device.kernels)
-    plan = graph.file_plan if graph.file_bytes else arena.better_plan()
-    arena_bytes = arena.total_bytes(plan, CHIP)
-    network_ms = sum([operator_ms(graph, operator, device) for operator in graph.operators])
-    return Cost(
-        ram_bytes=arena_bytes + preprocess_bytes,
-        arena_bytes=arena_bytes,
-        host_arena_bytes=Arena(graph, "reference").total_bytes(plan, HOST),
-        preprocess_bytes=preprocess_bytes,
-        flash_bytes=graph.file_bytes or file_bytes(graph, planned=plan is not None),
-        macs=sum([graph.macs(operator) for operator in graph.operators]),
-        latency_ms=_rounded(network_ms + flops_ms(preprocess_flops, device)),
-    )
+class _Pricer(NamedTuple):
+    total: Callable[[OpGraph, Target, Surroundings], Cost]
+    layers: Callable[[OpGraph, Target], list[LayerCost]]
+    fault: Callable[[OpGraph, Target], str | None]
+
+
+_PRICERS: dict[Runtime, _Pricer] = {
+    "tflm": _Pricer(tflm.price, tflm.price_layers, known_fault),
+    "openvino": _Pricer(ncs2.price, ncs2.price_layers, ncs2.known_fault),
+}
+
+
+def price(
+    graph: OpGraph,
+    target: Target,
+    preprocess_bytes: int = 0,
+    preprocess_flops: float = 0,
+    boxes: bool = False,
+) -> Cost:
+    """`boxes` says that the network is a detector."""
+    around = Surroundings(preprocess_bytes, preprocess_flops, boxes)
+    return _PRICERS[target.runtime].total(graph, target, around)
 
 
 def price_layers(graph: OpGraph, target: Target) -> list[LayerCost]:
-    scratch = Arena(graph, target.device.kernels).scratch
-    return [
-        LayerCost(
-            operator=operator.kind,
-            shape=without_batch(graph.tensors[operator.output].shape),
-            macs=graph.macs(operator),
-            weight_bytes=sum(tensor.nbytes for tensor in graph.operands(operator) if tensor.constant),
-            ram_bytes=live + sum(sizes),
-            latency_ms=_rounded(operator_ms(graph, operator, target.device)),
-        )
-        for operator, live, sizes in zip(graph.operators, live_bytes(graph), scratch, strict=True)
-    ]
+    return _PRICERS[target.runtime].layers(graph, target)
 
 
-def _rounded(milliseconds: float) -> float:
-    return float(f"{milliseconds:.4g}")
+def fault_of(graph: OpGraph, target: Target) -> str | None:
+    """Why the device would refuse the graph or give wrong outputs, and what to change."""
+    return _PRICERS[target.runtime].fault(graph, target)

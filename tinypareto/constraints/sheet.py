@@ -1,10 +1,9 @@
 """All the costs of one network, and whether it fits."""
 
 from tinypareto.constraints.cost import Cost, LayerCost
-from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.paper import paper_costs
-from tinypareto.constraints.pricing import price, price_layers
+from tinypareto.constraints.pricing import fault_of, price, price_layers
 from tinypareto.constraints.target import Target
 from tinypareto.network.opgraph import OpGraph
 
@@ -25,9 +24,14 @@ class CostSheet(Cost):
 
 
 def cost_sheet(
-    graph: OpGraph, target: Target, limits: Limits, preprocess_bytes: int = 0, preprocess_flops: int = 0
+    graph: OpGraph,
+    target: Target,
+    limits: Limits,
+    preprocess_bytes: int = 0,
+    preprocess_flops: int = 0,
+    boxes: bool = False,
 ) -> CostSheet:
-    cost, paper = price(graph, target, preprocess_bytes, preprocess_flops), paper_costs(graph)
+    cost, paper = price(graph, target, preprocess_bytes, preprocess_flops, boxes), paper_costs(graph)
     layers, broken = price_layers(graph, target), limits.broken(cost)
     return CostSheet(
         **dict(cost),
@@ -39,7 +43,7 @@ def cost_sheet(
         runtime=target.runtime,
         limits=limits.bounds(),
         broken=tuple(broken),
-        fault=(fault := known_fault(graph, target)),
+        fault=(fault := fault_of(graph, target)),
         fits=not broken and not fault,
         peak_layer=max(range(len(layers)), key=lambda index: layers[index].ram_bytes),
         layers=tuple(layers),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from tinypareto.constraints.cost import Cost
-from tinypareto.constraints.device import Device, builtin_devices
+from tinypareto.constraints.device import Chip, builtin_devices
 from tinypareto.network.opgraph import OpGraph
 
 # The arena is priced for these releases: their structures and scratch sizes change between releases.
@@ -29,7 +29,7 @@ class Board:
     psram: bool  # the arena is too large for the chip's static RAM
 
 
-def board_for(graph: OpGraph, device: Device, cost: Cost, table_bytes: int) -> Board:
+def board_for(graph: OpGraph, device: Chip, cost: Cost, table_bytes: int) -> Board:
     """`table_bytes` is the constant data beside the model."""
     needed_mb = ceil((_APP_OFFSET + cost.flash_bytes + table_bytes + _CODE_ROOM) / 1024**2)
     flash_mb = max(2, 1 << (needed_mb - 1).bit_length())
@@ -37,7 +37,7 @@ def board_for(graph: OpGraph, device: Device, cost: Cost, table_bytes: int) -> B
     widths = [n for op in graph.operators if op.kind in on_stack for n in graph.tensors[op.output].shape[-1:]]
     arrays = _S3_STACK_A_CHANNEL * max(widths, default=0) if device.kernels == "esp32s3" else 0
     seconds = max(_WATCHDOG_SECONDS[0], ceil(_WATCHDOG_MARGIN * cost.latency_ms / 1000))
-    static_limits = {chip.idf_target: chip.max_ram for chip in builtin_devices()}
+    static_limits = {chip.idf_target: chip.max_ram for chip in builtin_devices() if isinstance(chip, Chip)}
     return Board(
         flash_mb=flash_mb,
         app_offset=_APP_OFFSET,

@@ -1,9 +1,6 @@
 """The files of a deployable model: the .tflite, its manifest, its card and an ESP-IDF project."""
 
 from functools import cache
-from hashlib import sha256
-from pathlib import PurePath
-from typing import Any
 
 from jinja2 import Environment
 
@@ -49,7 +46,7 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
         "push_axes": fitted and row_axes(fitted.pipeline.named_spec),
         "device": target.device,
         "cost": cost,
-        "board": board_for(graph, target.device, cost, table_bytes + test_bytes),
+        "board": board_for(graph, target.chip, cost, table_bytes + test_bytes),
         "golden": golden,
         "table_bytes": table_bytes,
         "test_bytes": test_bytes,
@@ -63,9 +60,7 @@ def bundle_files(model: bytes, target: Target, manifest: Manifest | None) -> dic
         sources = generate_preprocess(fitted, graph.input.scale, graph.input.zero_point)
         files |= {_PREPROCESS[name]: text for name, text in sources.items()}
     described = (
-        manifest.model_copy(
-            update={"data": _without_paths(manifest.data), "sha256": sha256(model).hexdigest()}
-        )
+        manifest.for_bundle([model])
         if manifest
         else BareManifest(runtime=target.runtime, device=target.device, cost=cost)
     )
@@ -98,13 +93,3 @@ def _table_bytes(fitted: FittedPipeline) -> int:
         for step, grid, statistics in stages
         for table in {**step.tables(grid), **statistics}.values()
     )
-
-
-def _without_paths(data: dict[str, Any]) -> dict[str, Any]:
-    """Labels and groups of an .npy file may be named by a path. New data has its own beside it."""
-    names = {key: PurePath(data[key]) for key in ("x", "y", "group") if isinstance(data.get(key), str)}
-    return data | {
-        key: name.name
-        for key, name in names.items()
-        if name.is_absolute() or name.suffix.lower() == ".npy" or ".." in name.parts
-    }

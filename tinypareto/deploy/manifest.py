@@ -1,6 +1,8 @@
 """`model.json`: what an exported model is, scores and costs, and how to feed it."""
 
-from pathlib import Path
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError
@@ -23,7 +25,7 @@ class FrontModel(Settings):
     id: str
     runtime: str
     params: Params
-    validation: Scores  # of the int8 network, on held-out folds
+    validation: Scores  # in the runtime's precision, on held-out folds
     test: dict[str, Any]  # the shipped file's scores, `samples`, and the `interval` of the objective
     cost: Cost
     artifacts: tuple[str, ...]
@@ -41,10 +43,10 @@ class Manifest(FrontModel):
     preprocess: dict[str, Any]  # a `FittedPipeline`
     rate: float | None
     simulated: bool
-    quantization: Literal["ptq", "qat"]
+    quantization: Literal["ptq", "qat", "none"]
     validation_method: str
     test_kernels: str
-    sha256: str | None = None  # of model.tflite; the bundle fills it in
+    sha256: str | None = None  # of model.tflite, or of model.xml and then model.bin; the bundle fills it in
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -62,6 +64,10 @@ class Manifest(FrontModel):
     def decoder(self) -> Decoder:
         return TASKS[self.task].decoder_kind.parse({**self.decoding, "classes": self.classes})
 
+    def for_bundle(self, files: Iterable[bytes]) -> "Manifest":
+        """Tied to the network's `files`, and free of this machine's paths."""
+        return self.model_copy(update={"data": _without_paths(self.data), "sha256": digest(files)})
+
     def entry(self) -> FrontModel:
         return FrontModel(**{name: getattr(self, name) for name in FrontModel.model_fields})
 
@@ -73,3 +79,17 @@ class BareManifest(Settings):
     runtime: str
     device: Device
     cost: Cost
+
+
+def digest(files: Iterable[bytes]) -> str:
+    return sha256(b"".join(files)).hexdigest()
+
+
+def _without_paths(data: dict[str, Any]) -> dict[str, Any]:
+    """Labels and groups of an .npy file may be named by a path. New data has its own beside it."""
+    names = {key: PurePath(data[key]) for key in ("x", "y", "group") if isinstance(data.get(key), str)}
+    return data | {
+        key: name.name
+        for key, name in names.items()
+        if name.is_absolute() or name.suffix.lower() == ".npy" or ".." in name.parts
+    }

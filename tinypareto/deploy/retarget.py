@@ -2,34 +2,35 @@
 
 from tinypareto.constraints.cost import Cost, cost_of, show_cost
 from tinypareto.constraints.device import Device
-from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
-from tinypareto.deploy.even_padding import with_even_padding
+from tinypareto.deploy.backend import Model
 from tinypareto.deploy.interpreter import require_int8_ends
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.deploy.shipped import Shipped
-from tinypareto.deploy.tflite_writer import optimize_tflite, write_tflite
+from tinypareto.deploy.tflite_writer import optimize_tflite
 from tinypareto.errors import UserError
 from tinypareto.network.tflite_reader import read_tflite
 
 
-def retarget(shipped: Shipped, target: Target) -> tuple[bytes, Manifest]:
+def retarget(shipped: Shipped, target: Target) -> tuple[Model, Manifest]:
     """No output changes, so the scores still hold."""
     manifest, pipeline = shipped.manifest, shipped.preprocess.pipeline
     if target.device == manifest.device:
-        return shipped.model, manifest
-    model = optimize_tflite(shipped.model, target)
-    if known_fault(graph := read_tflite(model), target):
-        model = write_tflite(with_even_padding(graph), target)
-    cost = price(read_tflite(model), target, pipeline.held_bytes, pipeline.flops)
+        return shipped.files, manifest
+    if target.runtime != manifest.runtime:
+        raise UserError(
+            f"{manifest.id} was scored for {manifest.device.name} with {manifest.runtime}, and "
+            f"{target.device.name} computes in another precision. Run the search with that device."
+        )
+    model, manifest = shipped.backend.retarget(shipped.files, manifest, pipeline, target)
     _refuse_misfit(
-        cost,
+        manifest.cost,
         target.device,
         Limits(latency=f"{pipeline.scans / manifest.rate:.9f}s" if manifest.rate else None),
     )
-    return model, manifest.model_copy(update={"device": target.device, "cost": cost})
+    return model, manifest
 
 
 def adopt(model: bytes, target: Target) -> tuple[bytes, Cost]:

@@ -24,13 +24,13 @@ _LAST_SHORT_CODE = 127  # operators beyond it do not fit the schema's first, one
 
 def write_tflite(graph: OpGraph, target: Target) -> bytes:
     """The file, with an offline memory plan if that shrinks the arena on this target."""
-    return pack(graph, Arena(graph, target.device.kernels).better_plan())
+    return pack(graph, Arena(graph, target.chip.kernels).better_plan())
 
 
 def optimize_tflite(model: bytes, target: Target) -> bytes:
     """The same computation in less flash and, where a plan helps, in less RAM."""
     graph = read_tflite(model)
-    arena = Arena(graph, target.device.kernels)
+    arena = Arena(graph, target.chip.kernels)
     return pack(graph, min(arena.better_plan(), graph.file_plan, key=arena.head_bytes))
 
 

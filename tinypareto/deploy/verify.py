@@ -42,7 +42,7 @@ def _inspect(graph: OpGraph, target: Target) -> None:
     for operator in graph.operators:
         if graph.tensors[operator.output].dtype == "float32":
             raise VerificationError(f"The model's {operator.kind} gives float32. Convert it wholly to int8.")
-    arena = Arena(graph, target.device.kernels)
+    arena = Arena(graph, target.chip.kernels)
     if overlap(arena.buffers, arena.offsets(graph.file_plan)):
         raise VerificationError("The model's memory plan overlaps tensors that are in use together.")
     if fault := known_fault(graph, target):

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field
 
@@ -33,7 +33,7 @@ class _File(Settings):
     data: dict[str, Any]
     task: Any
     device: str | dict[str, Any]
-    runtime: Literal["tflm"] = "tflm"
+    runtime: str | None = None
     space: Any = None
     start_from: Any = None
     training: Any = None
@@ -66,6 +66,7 @@ def parse_experiment(document: Document) -> Experiment:
         if isinstance(file.device, str)
         else parse_device(file.device, "custom", ("device",))
     )
+    target = Target(device, file.runtime)
     start_from = None if file.start_from is None else _start_from(file.start_from, folder)
     return Experiment(
         name=document.name,
@@ -74,9 +75,9 @@ def parse_experiment(document: Document) -> Experiment:
         task=task,
         space=parse_space(_with_anchored_weights(file.space, folder)) if file.space else None,
         training=Template.parse(Recipe, file.training, ("training",), "training."),
-        compression=Template.parse(Compression, file.compression, ("compression",), "compression."),
+        compression=_compression(file.compression, target),
         validation=ValidationSettings.parse(file.validation or {}, ("validation",)),
-        target=Target(device, file.runtime),
+        target=target,
         limits=Limits.parse(file.constraints or {}, ("constraints",)).on(device),
         metric=metric,
         costs=costs,
@@ -89,6 +90,13 @@ def parse_experiment(document: Document) -> Experiment:
 
 def parse_space(raw: object) -> Template[Family]:
     return _named_block(FAMILIES, "family", raw, ("space",), "")
+
+
+def _compression(raw: Any, target: Target) -> Template[Compression]:
+    """Without int8, a choice of quantization would only train the same network again."""
+    if isinstance(raw, dict) and not target.int8:
+        raw = {key: value for key, value in raw.items() if key != "quantization"}
+    return Template.parse(Compression, raw, ("compression",), "compression.")
 
 
 def _start_from(raw: object, folder: Path) -> StartFrom:

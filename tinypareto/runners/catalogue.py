@@ -11,13 +11,14 @@ from itertools import product
 import numpy as np
 
 from tinypareto.constraints.cost import COSTS, Cost, cost_of, show_cost
-from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.limits import Limits
-from tinypareto.constraints.pricing import price
+from tinypareto.constraints.pricing import fault_of, price
 from tinypareto.constraints.target import Target
+from tinypareto.deploy.backends import BACKENDS
 from tinypareto.errors import UserError
 from tinypareto.network.layers import InvalidArchitectureError
 from tinypareto.network.lowering import lower
+from tinypareto.network.opgraph import OpGraph
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.space import Space
 from tinypareto.settings.knobs import Params, Range, all_values
@@ -34,15 +35,16 @@ class Priced:
     cost: Cost
 
 
-def _price_candidate(candidate: Candidate, target: Target) -> Cost:
-    graph = lower(candidate.shipped)
-    if fault := known_fault(graph, target):
+def price_candidate(candidate: Candidate, graph: OpGraph, target: Target) -> Cost:
+    if fault := fault_of(graph, target):
         raise UserError(fault, ("space",))
-    return price(graph, target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
+    pipeline = candidate.pipeline
+    return price(graph, target, pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
 
 
 class Catalogue:
     def __init__(self, space: Space, target: Target, limits: Limits, seed: int) -> None:
+        BACKENDS[target.runtime].require_installed()
         self.space, self._target, self._limits = space, target, limits
         self._cached = lru_cache(maxsize=3000)(self._price)
         self._size = math.prod(knob.size for knob in space.knobs.values())
@@ -122,7 +124,9 @@ class Catalogue:
         params = json.loads(text)
         try:
             candidate = self.space.candidate(params)
-            return Priced(params, candidate, _price_candidate(candidate, self._target))
+            return Priced(
+                params, candidate, price_candidate(candidate, lower(candidate.shipped), self._target)
+            )
         except InvalidArchitectureError as error:
             return UserError(f"{error}.", ("space",))
         except UserError as error:

@@ -1,19 +1,17 @@
-"""From a trained finalist to a verified, tested and bundled int8 model."""
+"""From a trained finalist to a verified, tested and bundled model."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tinypareto.constraints.pricing import price, price_layers
-from tinypareto.deploy.bundle import bundle_files
-from tinypareto.deploy.interpreter import EXACT_KERNELS, quantize_input
-from tinypareto.deploy.manifest import MODEL, Manifest
-from tinypareto.deploy.verify import VerificationError, verify
-from tinypareto.network.tflite_reader import read_tflite
+from tinypareto.constraints.pricing import price_layers
+from tinypareto.deploy.manifest import Manifest
+from tinypareto.deploy.verify import VerificationError
 from tinypareto.objectives.interval import scores_with_interval
 from tinypareto.objectives.metrics import error_of
 from tinypareto.objectives.task import Array, Scores
+from tinypareto.runners.catalogue import price_candidate
 from tinypareto.runners.jobs import Exported, Finalize
 from tinypareto.runners.work.workbench import Fit, Workbench
 from tinypareto.store.files import npz_bytes
@@ -39,10 +37,11 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         final = bench.fit(candidate, splits.development)
     else:
         final = bench.fit(candidate, splits.folds[0].train, job.checkpoints[0])
-    model, decoder = final.export(qat=qat), final.decoder
-    graph = read_tflite(model)
-    verify(model, quantize_input(graph, final.inputs(final.rows[:VERIFIED_SAMPLES])), target)
-    cost = price(graph, target, candidate.pipeline.held_bytes, candidate.pipeline.flops)
+    model, decoder, backend = final.export(qat=qat), final.decoder, final.backend
+    x = final.inputs(final.rows[:VERIFIED_SAMPLES])
+    backend.verify(model, target, x, final.trainer.predict(final.checkpoint, x))
+    graph = backend.graph(model, candidate.shipped)
+    cost = price_candidate(candidate, graph, target)
     if broken := experiment.limits.broken(cost):
         raise VerificationError(f"the exported file breaks the limit on {' and '.join(broken)}")
 
@@ -56,7 +55,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         validation=validated.scores,
         test=scores_with_interval(decoder, experiment.metric, tested, y_test, groups),
         cost=cost,
-        artifacts=(f"models/{job.trial.id}/{MODEL}",),
+        artifacts=tuple(f"models/{job.trial.id}/{name}" for name in model),
         experiment=experiment.name,
         device=target.device,
         task=candidate.task.name,
@@ -67,9 +66,9 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         preprocess=final.preprocess.to_json(),
         rate=dataset.rate,
         simulated=dataset.simulated,
-        quantization="qat" if qat else "ptq",
+        quantization="qat" if qat else "ptq" if target.int8 else "none",
         validation_method=splits.method,
-        test_kernels=EXACT_KERNELS,
+        test_kernels=backend.kernels,
     )
     details = Details(
         float_validation=floats.scores,
@@ -83,11 +82,11 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     if not decoder.identifying:
         kept |= {"validation": validated.predicted, "test": tested}
     files: dict[str, bytes | str] = {DETAILS: details.model_dump_json(), PREDICTIONS: npz_bytes(**kept)}
-    return Exported(manifest, {**bundle_files(model, target, manifest), **files})
+    return Exported(manifest, {**backend.bundle(model, target, manifest), **files})
 
 
 def _validate(bench: Workbench, job: Finalize) -> tuple[bool, _Validated, _Validated]:
-    """Whether to use QAT, and the float and the int8 results for the problem's `validated_rows`."""
+    """Whether to use QAT, and the float and the exported results for the problem's `validated_rows`."""
     problem, candidate = bench.problem, job.candidate
     folds, method = problem.splits.folds, candidate.compression.quantization
     fits = [
@@ -112,7 +111,7 @@ def _validate(bench: Workbench, job: Finalize) -> tuple[bool, _Validated, _Valid
         return error_of(metric, validated.scores[metric], chance)
 
     floats, first = judged(Fit.predict_float), quantized(method == "qat")
-    if method == "auto" and error(first) > error(floats) + NO_LOSS:
+    if problem.experiment.target.int8 and method == "auto" and error(first) > error(floats) + NO_LOSS:
         tuned = quantized(qat=True)
         if error(tuned) <= error(first):
             return True, floats, tuned

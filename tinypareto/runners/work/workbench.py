@@ -8,9 +8,9 @@ import numpy as np
 
 from tinypareto.data.preprocess.cache import PreparedCache
 from tinypareto.data.preprocess.pipeline import FittedPipeline
-from tinypareto.deploy.interpreter import run_float
-from tinypareto.deploy.quantize import quantize
-from tinypareto.deploy.tflite_writer import write_tflite
+from tinypareto.deploy.backend import Backend, Model
+from tinypareto.deploy.backends import BACKENDS
+from tinypareto.network.trained import TrainedNetwork
 from tinypareto.objectives.criterion import Criterion
 from tinypareto.objectives.task import Array, Decoder
 from tinypareto.runners.jobs import Problem
@@ -42,19 +42,35 @@ class Fit:
     def predict_float(self, rows: Array) -> Array:
         return self.decoder.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
 
-    def predict_int8(self, model: bytes, rows: Array) -> Array:
-        return self.decoder.decode(run_float(model, self.inputs(rows)))
+    def predict_int8(self, model: Model, rows: Array) -> Array:
+        """With the exported files, in the runtime's own precision."""
+        return self.decoder.decode(self.backend.run(model, self.inputs(rows)))
 
-    def export(self, *, qat: bool) -> bytes:
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.problem.experiment.target.runtime]
+
+    def export(self, *, qat: bool) -> Model:
+        target = self.problem.experiment.target
+        return self.backend.write(self._with_ranges(qat) if target.int8 else self._as_trained(), target)
+
+    def _as_trained(self) -> TrainedNetwork:
+        architecture = self.candidate.shipped
+        arrays = Layout(without_batch_norm(architecture)).split(self.checkpoint.parameters)
+        kernels, biases = (
+            {node: array for (node, role), array in arrays.items() if role == wanted}
+            for wanted in ("kernel", "bias")
+        )
+        return TrainedNetwork(architecture, kernels, biases, ranges={})
+
+    def _with_ranges(self, qat: bool) -> TrainedNetwork:
         x, output = self.inputs(self.rows), self.decoder.output_range
         if qat:
             examples = Examples(
                 x, *self.candidate.task.encode(self.problem.dataset.y[self.rows], self.decoder)
             )
-            network = self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed, output)
-        else:
-            network = self.trainer.calibrate(self.checkpoint, x, output)
-        return write_tflite(quantize(network), self.problem.experiment.target)
+            return self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed, output)
+        return self.trainer.calibrate(self.checkpoint, x, output)
 
 
 class Workbench:
