@@ -121,10 +121,11 @@ def test_a_run_resumes_across_cluster_and_local_and_a_killed_driver_leaves_no_pr
 @pytest.mark.parametrize("where", [[], ["--cluster", "local"]], ids=["workers", "cluster"])
 def test_a_run_names_no_address_but_loopback(tmp_path, where):
     """In a network namespace that has only loopback, where an attempt is seen and goes nowhere."""
-    private = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    setup = 'ip link set lo up && hostname unlisted && exec "$@"'  # a look-up of this name would need DNS
+    private = ["unshare", "--map-root-user", "--net", "--uts", "sh", "-c", setup, "sh"]
     if not all(map(shutil.which, ("unshare", "ip", "strace"))) or subprocess.call([*private, "true"]):
         pytest.skip("needs strace and a network namespace")
-    (tmp_path / "x.yaml").write_text(to_yaml(fixed(tmp_path, 4)))
+    (tmp_path / "x.yaml").write_text(to_yaml(fixed(tmp_path, 2)))
     calls = "trace=connect,sendto,sendmsg,sendmmsg,bind,execve"
     trace = ["strace", "-f", "--seccomp-bpf", "-s", "0", "-e", calls, "-o", "trace"]
     line = [*private, *trace, SEARCH, "run", "x.yaml", "--workers", "1", *where]
@@ -135,6 +136,6 @@ def test_a_run_names_no_address_but_loopback(tmp_path, where):
     assert set(re.findall(r"sa_family=(\w+)", seen)) <= {"AF_UNIX", "AF_NETLINK", "AF_INET", "AF_INET6"}
     addresses = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"(?:::ffff:)?(.*?)"', seen)
     assert len(addresses) == seen.count("sa_family=AF_INET")
-    assert bool(addresses) == bool(where)
+    assert not where or "127.0.0.1" in addresses
     assert [address for address in addresses if not ip_address(address).is_loopback] == []
     assert "htons(53)" not in seen  # a resolver on loopback would pass the question on

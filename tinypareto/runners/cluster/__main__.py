@@ -3,10 +3,13 @@
 import asyncio
 import os
 import pickle
+import shutil
+import tempfile
 import threading
 import time
 import traceback
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
@@ -16,7 +19,13 @@ from tinypareto.runners.cluster.connection import connected
 CLOSING_SECONDS = 20  # after which Ray is taken to hang
 
 
-def listen(pipe: IO[bytes], orders: SimpleQueue[Any]) -> None:
+def leave(home: Path) -> None:
+    """At once, since a thread may be waiting for a head that is gone. Ray's processes end with this one."""
+    shutil.rmtree(home, ignore_errors=True)
+    os._exit(0)
+
+
+def listen(pipe: IO[bytes], orders: SimpleQueue[Any], home: Path) -> None:
     """The pipe closes however the driver ends, `kill -9` included, and the relay ends with it."""
     try:
         with suppress(EOFError, pickle.UnpicklingError):
@@ -25,7 +34,7 @@ def listen(pipe: IO[bytes], orders: SimpleQueue[Any]) -> None:
     finally:
         orders.put(None)
         time.sleep(CLOSING_SECONDS)
-        os._exit(1)
+        leave(home)
 
 
 def main() -> None:
@@ -34,7 +43,9 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     request, orders = pickle.load(inbox), SimpleQueue[Any]()
-    threading.Thread(target=listen, args=(inbox, orders), daemon=True).start()
+    # Not in TMPDIR: the path of a socket in there may have 103 characters, of which Ray takes 75.
+    home = Path(tempfile.mkdtemp(prefix="tinypareto-", dir="/tmp"))
+    threading.Thread(target=listen, args=(inbox, orders, home), daemon=True).start()
 
     def tell(*news: Any) -> None:
         with suppress(OSError):  # the listener learns that the driver is gone
@@ -42,7 +53,7 @@ def main() -> None:
             outbox.flush()
 
     try:
-        with connected(request.address):
+        with connected(request.address, home):
             from tinypareto.runners.cluster.relay import Relay
 
             asyncio.run(Relay(request, tell).serve(orders))
@@ -50,7 +61,7 @@ def main() -> None:
         tell("failed", error)
     except BaseException:
         traceback.print_exc()
-    os._exit(0)  # a thread may be waiting for a head that is gone
+    leave(home)
 
 
 main()

@@ -3,9 +3,8 @@
 import os
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from tinypareto.errors import UserError
@@ -31,28 +30,28 @@ def isolate(home: Path) -> None:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[None]:
+def connected(address: str, home: Path) -> Iterator[None]:
+    """A private cluster keeps its files in `home`."""
     if address != LOCAL:
         _join(address)
         yield  # the actors end with this process
         return
-    # Not in TMPDIR: the path of a socket in there may have 103 characters, of which Ray takes 75.
-    with tempfile.TemporaryDirectory(prefix="tinypareto-", dir="/tmp") as home, chdir(home):
-        isolate(Path(home))
-        os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # absolute by now, as the workers need them
-        import ray
+    isolate(home)
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # absolute by now, as the workers need them
+    os.chdir(home)  # Ray puts the working folder on its workers' path
+    import ray
 
-        try:
-            ray.init(
-                LOCAL,
-                resources=NO_TPU,
-                include_dashboard=False,
-                log_to_driver=False,
-                _node_ip_address="127.0.0.1",
-            )
-            yield
-        finally:
-            ray.shutdown(wait_for_processes=True)
+    try:
+        ray.init(
+            LOCAL,
+            resources=NO_TPU,
+            include_dashboard=False,
+            log_to_driver=False,
+            _node_ip_address="127.0.0.1",
+        )
+        yield
+    finally:
+        ray.shutdown(wait_for_processes=True)
 
 
 def _join(address: str) -> None:
