@@ -19,7 +19,7 @@ class Scale(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return self.name[0].upper() + self.name[1:]
+        return self.name if self.name[1].isupper() else self.name[0].upper() + self.name[1:]
 
     @property
     def share(self) -> bool:

@@ -12,6 +12,8 @@ from tinypareto.store.folder import Run
 from tinypareto.store.records import Overview
 
 BLOCKS = 100  # more groups or samples than this are pooled, which bounds the work
+# Each block costs a pass over the outcomes, and a detector's are large. Fewer blocks widen a margin a little.
+FEWEST_BLOCKS, MOST_VALUES = 10, 20_000_000
 # With few groups or samples no gap is significant. That must not make a poor model the equal of the best.
 MAX_TIED_GAP = 0.03  # of the full scale of the score
 
@@ -67,8 +69,9 @@ def _margins(run: Run, front: list[Manifest]) -> tuple[list[float], list[list[fl
     rows = samples["validation"]
     judged = [(model.decoder(), run.outcomes(model, "validation")) for model in front]
     margins, gap_margins = np.zeros(len(front)), np.zeros((len(front), len(front)))
+    blocks = min(max(MOST_VALUES // judged[0][1].size, FEWEST_BLOCKS), BLOCKS)
     for units in (rows, samples["groups"][rows]) if "groups" in samples else (rows,):
-        if len(kept := _leave_one_block_out(units)) > 1:
+        if len(kept := _leave_one_block_out(units, blocks)) > 1:
             scores = np.array(
                 [[decoder.summarize(outcomes[some])[metric] for decoder, outcomes in judged] for some in kept]
             )
@@ -82,10 +85,10 @@ def student_t(freedom: int) -> float:
     return Z_95 + sum(term / freedom**power for power, term in enumerate((2.372, 2.823, 2.556, 2.995), 1))
 
 
-def _leave_one_block_out(units: Array) -> list[Array]:
+def _leave_one_block_out(units: Array, most: int) -> list[Array]:
     names, index = np.unique(units, return_inverse=True)
-    blocks = np.random.default_rng(0).permutation(len(names))[index] % BLOCKS
-    return [blocks != block for block in range(min(len(names), BLOCKS))]
+    blocks = np.random.default_rng(0).permutation(len(names))[index] % most
+    return [blocks != block for block in range(min(len(names), most))]
 
 
 def _margin(left_out: Array) -> Array:

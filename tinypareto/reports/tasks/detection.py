@@ -75,7 +75,7 @@ def by_size(match: Matching, predicted: Array, y: Array) -> list[Tally]:
     if np.isnan(objects).all():
         return []
     cuts = np.unique(np.nanquantile(objects, np.arange(1, BANDS) / BANDS).round())
-    labels = [f"under {cuts[0]:g}", *(f"{a:g} to {b:g}" for a, b in pairwise(cuts)), f"{cuts[-1]:g} or more"]
+    labels = [f"under {cuts[0]:g}", *(f"{a:g} to {b:g}" for a, b in pairwise(cuts)), f"from {cuts[-1]:g}"]
     objects, boxes = np.digitize(objects, cuts), np.digitize(boxes, cuts)
     return [
         match.tally(f"{label} pixels", objects == band, boxes == band) for band, label in enumerate(labels)
