@@ -61,7 +61,9 @@ def test_wilson_equals_scipys(right, samples):
 def test_groups_that_differ_widen_the_interval():
     groups = np.arange(1000) // 100
     right = groups < 7
-    by_sample, by_group = (interval(lambda rows: right[rows].mean(), 1000, g, 1000) for g in (None, groups))
+    by_sample, by_group = (
+        interval(lambda rows: right[rows].mean(), 1000, g, 1000, 1000) for g in (None, groups)
+    )
     assert np.ptp(by_sample) < 0.07
     assert np.ptp(by_group) > 0.4
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from tinypareto.objectives.task import Array, Decoder
 
-RESAMPLES = 1000
 Z_95 = 1.959964
 
 
@@ -17,13 +16,21 @@ def scores_with_interval(
 ) -> dict[str, Any]:
     outcomes = decoder.outcomes(predicted, y)
     bounds = interval(
-        lambda rows: decoder.summarize(outcomes[rows])[metric], len(y), groups, decoder.evidence(y, metric)
+        lambda rows: decoder.one_score(outcomes[rows], metric),
+        len(y),
+        groups,
+        decoder.evidence(y, metric),
+        decoder.resamples,
     )
     return {**decoder.summarize(outcomes), "interval": list(bounds), "samples": len(y)}
 
 
 def interval(
-    score: Callable[[Array], float], samples: int, groups: Array | None, evidence: float | None
+    score: Callable[[Array], float],
+    samples: int,
+    groups: Array | None,
+    evidence: float | None,
+    resamples: int,
 ) -> tuple[float, float]:
     """The 95% interval of `score(rows)`, resampling whole groups where there are some.
 
@@ -38,7 +45,7 @@ def interval(
             return rng.integers(samples, size=samples)
         return np.concatenate([members[index] for index in rng.integers(len(members), size=len(members))])
 
-    low, high = np.quantile([score(resample()) for _ in range(RESAMPLES)], [0.025, 0.975])
+    low, high = np.quantile([score(resample()) for _ in range(resamples)], [0.025, 0.975])
     whole = score(np.arange(samples))
     least, most = wilson(whole, evidence) if evidence else (whole, whole)
     return float(min(low, least)), float(max(high, most))

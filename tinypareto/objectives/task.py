@@ -21,6 +21,7 @@ class Decoder(Settings):
     """`outputs` are the network's, a row a sample, and `y` the data set's labels."""
 
     identifying: ClassVar[bool] = False  # predictions can recognise people, so a run folder keeps none
+    resamples: ClassVar[int] = 1000  # for a score's interval
 
     classes: tuple[str, ...]
 
@@ -44,6 +45,9 @@ class Decoder(Settings):
 
     @abstractmethod
     def summarize(self, outcomes: Array) -> Scores: ...
+
+    def one_score(self, outcomes: Array, metric: str) -> float:
+        return self.summarize(outcomes)[metric]
 
     def score(self, predicted: Array, y: Array) -> Scores:
         return self.summarize(self.outcomes(predicted, y))

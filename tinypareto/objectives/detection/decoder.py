@@ -7,7 +7,6 @@ score 0 is no box. Labels are (boxes, 5), without the score, and NaN for no box.
 
 import numpy as np
 from pydantic import PositiveInt
-from scipy.special import expit
 
 from tinypareto.objectives.boxes import average_precision, matches, overlaps, survivors
 from tinypareto.objectives.detection.anchors import Level, anchor_table
@@ -24,6 +23,8 @@ BLOCK = 256  # samples that are decoded together
 
 
 class BoxDecoder(Decoder):
+    resamples = 300  # each sorts all the boxes
+
     levels: tuple[Level, ...]
     origin: tuple[float, float]  # of the network's input on the raw sample, as (x, y)
     pixel: tuple[float, float]  # of the input, in raw pixels
@@ -56,18 +57,25 @@ class BoxDecoder(Decoder):
         return np.column_stack([truths, scores, classes, hits]).astype(np.float32)
 
     def summarize(self, outcomes: Array) -> Scores:
+        by_iou = self._precisions(outcomes, len(HIT_IOUS))
+        return {"map": float(by_iou[0]), "map_50_95": float(by_iou.mean())}
+
+    def one_score(self, outcomes: Array, metric: str) -> float:
+        return float(self._precisions(outcomes, 1 if metric == "map" else len(HIT_IOUS)).mean())
+
+    def _precisions(self, outcomes: Array, ious: int) -> Array:
+        """The mean AP at each of the first few `HIT_IOUS`."""
         truths, boxes = np.hsplit(outcomes, [len(self.classes)])
         scores, classes, bits = np.hsplit(boxes, 3)
         real = scores > 0
         scores, classes, bits = scores[real], classes[real], bits[real].astype(int)
-        hits = bits[:, None] >> np.arange(len(HIT_IOUS)) & 1
+        hits = bits[:, None] >> np.arange(ious) & 1
         precisions = [
             average_precision(scores[classes == index], hits[classes == index], count)
             for index, count in enumerate(truths.sum(axis=0))
             if count
         ]
-        by_iou = np.mean(precisions or [0 * HIT_IOUS], axis=0)
-        return {"map": float(by_iou[0]), "map_50_95": float(by_iou.mean())}
+        return np.mean(precisions or [np.zeros(ious)], axis=0)
 
     def guess(self, y: Array, samples: int) -> Array:
         """One box where most objects are."""
@@ -79,7 +87,7 @@ class BoxDecoder(Decoder):
     def _decode(self, rows: Array) -> Array:
         logits = rows[..., 4:].reshape(len(rows), -1)
         best = np.argsort(-logits, axis=1, kind="stable")[:, : CANDIDATES * self.most_boxes]
-        scores = expit(np.take_along_axis(logits, best, axis=1) + np.float32(PRIOR_LOGIT))
+        scores = 1 / (1 + np.exp(-np.take_along_axis(logits, best, axis=1) - np.float32(PRIOR_LOGIT)))
         anchors, classes = np.divmod(best, len(self.classes))
         offsets = np.take_along_axis(rows[..., :4], anchors[..., None], axis=1)
         centre, size, unit = np.moveaxis(anchor_table(self.levels)[anchors], -2, 0)
