@@ -5,7 +5,7 @@ Usage: python -m benchmarks.ncs2_fit
 
 import csv
 import json
-from collections import namedtuple
+from collections import Counter, namedtuple
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from tinypareto.constraints import ncs2_latency as model
+from tinypareto.constraints.ncs2 import work_of
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.network.lowering import lower
@@ -26,6 +27,8 @@ SYSTEM_MHZ = 600  # the system's table is said to be of 1400 MHz, but follows th
 SYSTEM_DETECTOR = ("mobilenet_v2", "ssd")  # the table does not name it
 SYSTEM_COLUMNS = {"stick": "fps_both_on_ncs2", "host": "fps_reid_on_pi_cpu"}
 ANCHORS = 6  # the TensorFlow Object Detection API's, on all maps but the first
+# MobileNets wait for memory, so the tables cannot price a MAC. This is the advertised 1 TOPS.
+LEAST_MS = {"mac": 2e-9}
 
 Network = namedtuple("Network", "family head resolution depth")  # an embedder has no head
 Timing = namedtuple("Timing", "network counts ms")
@@ -55,12 +58,12 @@ def graph_of(network):
 @cache
 def counts_of(network, mhz, placement="stick"):
     graph = graph_of(network)
-    macs, inputs = sum(map(graph.macs, graph.operators)), graph.input.size
-    values = sum(graph.tensors[operator.output].size for operator in graph.operators)
+    work = [work_of(graph, operator) for operator in graph.operators]
     if placement == "host":
-        return model.cpu_counts(macs, values, mhz)
-    on_stick = model.stick_counts(len(graph.operators), macs, values, inputs)
-    return on_stick | model.host_counts(inputs, bool(network.head), mhz)
+        macs, values, _ = map(sum, zip(*work, strict=True))
+        return Counter(model.cpu_counts(macs, values, mhz))
+    around = Counter(model.call_counts(graph.input.size, bool(network.head), mhz))
+    return sum((Counter(model.operator_counts(*part)) for part in work), around)
 
 
 def timings(table, network_of, ms_of, placement="stick"):
@@ -72,11 +75,11 @@ def timings(table, network_of, ms_of, placement="stick"):
 
 
 def fit(measured):
-    """Non-negative least squares on the relative error."""
-    terms = list(measured[0].counts)
+    """Least squares on the relative error, with no term below `LEAST_MS` or 0."""
+    terms = list(dict.fromkeys(term for timing in measured for term in timing.counts))
     matrix = np.array([[timing.counts[term] / timing.ms for term in terms] for timing in measured])
-    scale = matrix.max(axis=0)
-    return dict(zip(terms, nnls(matrix / scale, np.ones(len(matrix)))[0] / scale, strict=True))
+    scale, least = matrix.max(axis=0), np.array([LEAST_MS.get(term, 0) for term in terms])
+    return dict(zip(terms, least + nnls(matrix / scale, 1 - matrix @ least)[0] / scale, strict=True))
 
 
 def predict(constants, counts):

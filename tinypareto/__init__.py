@@ -8,6 +8,7 @@ from tinypareto.errors import SearchError, UserError
 if TYPE_CHECKING:
     from tinypareto.api.costing import cost, devices
     from tinypareto.api.exporting import export
+    from tinypareto.api.pairing import pair
     from tinypareto.api.predicting import evaluate, predict
     from tinypareto.api.reporting import pick, report
     from tinypareto.api.searching import check, run
@@ -20,6 +21,7 @@ __all__ = [
     "devices",
     "evaluate",
     "export",
+    "pair",
     "pick",
     "predict",
     "report",
@@ -28,7 +30,7 @@ __all__ = [
 
 _MODULES = {"run": "searching", "check": "searching", "cost": "costing", "devices": "costing"}
 _MODULES |= {"export": "exporting", "predict": "predicting", "evaluate": "predicting"}
-_MODULES |= {"pick": "reporting", "report": "reporting"}
+_MODULES |= {"pick": "reporting", "report": "reporting", "pair": "pairing"}
 
 
 def __getattr__(name: str) -> Any:

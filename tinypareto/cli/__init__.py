@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tinypareto.cli import costing, deploying, reporting, searching
+from tinypareto.cli import costing, deploying, pairing, reporting, searching
 from tinypareto.errors import SearchError, UserError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ for command in (
     searching.run,
     searching.check,
     reporting.pick,
+    pairing.pair,
     reporting.report,
     costing.cost,
     costing.devices,

@@ -16,15 +16,19 @@ Counts = Mapping[str, float]
 Placement = Literal["stick", "host"]  # where re-identification runs
 
 
-def stick_counts(operators: int, macs: int, values: int, inputs: int) -> Counts:
-    """`values` are those that the operators give, and `inputs` those that the network takes."""
-    return {"call": 1, "operator": operators, "mac": macs, "value": values, "input": inputs}
+def operator_counts(macs: int, values: int, weights: int) -> Counts:
+    """`values` are those that the operator gives."""
+    return {"operator": 1, "mac": macs, "value": values, "weight": weights}
 
 
-def host_counts(inputs: int, boxes: bool, mhz: float) -> Counts:
-    """The host's share of a call to the stick: resizing a frame, the transfer, and reading boxes."""
-    slowdown = FULL_MHZ / mhz
-    return {"host_call": slowdown, "host_input": slowdown * inputs, "host_boxes": slowdown * boxes}
+def call_counts(inputs: int, boxes: bool, mhz: float) -> Counts:
+    """Around the operators: resizing a frame to `inputs` values, the transfer, and reading the outputs.
+
+    The measured detectors and embedders differ in this, so each has its terms. Other tasks take the latter's.
+    """
+    slowdown, kind = FULL_MHZ / mhz, "detector" if boxes else "other"
+    own = {"input": inputs, "host_call": slowdown, "host_input": slowdown * inputs}
+    return {"call": 1} | {f"{kind}_{term}": count for term, count in own.items()}
 
 
 def cpu_counts(macs: int, values: int, mhz: float) -> Counts:
@@ -44,16 +48,12 @@ def busy_ms(detector_ms: float, person_ms: float, people: int, placement: Placem
     return detector_ms + people * person_ms if placement == "stick" else max(detector_ms, people * person_ms)
 
 
-def stick_ms(operators: int, macs: int, values: int, inputs: int) -> float:
-    return _ms(stick_counts(operators, macs, values, inputs))
+def operator_ms(macs: int, values: int, weights: int) -> float:
+    return _ms(operator_counts(macs, values, weights))
 
 
-def operator_ms(macs: int, values: int) -> float:
-    return _ms({"operator": 1, "mac": macs, "value": values})
-
-
-def host_ms(inputs: int, boxes: bool, mhz: float) -> float:
-    return _ms(host_counts(inputs, boxes, mhz))
+def call_ms(inputs: int, boxes: bool, mhz: float) -> float:
+    return _ms(call_counts(inputs, boxes, mhz))
 
 
 def cpu_ms(macs: int, values: int, mhz: float) -> float:

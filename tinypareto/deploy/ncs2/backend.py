@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tinypareto.constraints.cost import rounded_ms, show_cost
-from tinypareto.constraints.ncs2_latency import host_ms
+from tinypareto.constraints.ncs2_latency import call_ms
 from tinypareto.constraints.target import Target
 from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.deploy.backend import Backend, Model
@@ -83,7 +83,7 @@ class OpenVino(Backend):
         self, model: Model, manifest: Manifest, pipeline: Pipeline, target: Target
     ) -> tuple[Model, Manifest]:
         inputs, boxes = prod(pipeline.output_shape), TASKS[manifest.task].labels == "boxes"
-        before, after = (host_ms(inputs, boxes, device.mhz) for device in (manifest.device, target.device))
+        before, after = (call_ms(inputs, boxes, device.mhz) for device in (manifest.device, target.device))
         latency = rounded_ms(manifest.cost.latency_ms - before + after)
         cost = manifest.cost.model_copy(update={"latency_ms": latency})
         return model, manifest.model_copy(update={"device": target.device, "cost": cost})
