@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from tinypareto.settings.base import Settings
 
@@ -26,6 +27,8 @@ class SampleSpec(Settings):
     axes: tuple[str, ...] | None = None  # None leaves them to be read from the shape
     complex: bool = False
     dtype: str = "float32"  # of a complex sample, the type of its real part
+    # Of a sound, the rate that new files are brought to. Left out of a dump when unset, so that hashes hold.
+    rate: float | None = Field(None, exclude_if=lambda rate: rate is None)
 
     @classmethod
     def of(cls, x: NDArray[Any], axes: tuple[str, ...] | None = None) -> "SampleSpec":
@@ -63,6 +66,7 @@ class Dataset:
     kind: LabelKind = "classes"
     sequences: NDArray[np.str_] | None = None  # each frame's recording, where they are too few to be groups
     notes: tuple[str, ...] = ()  # warnings from reading
+    starts: NDArray[np.int64] | None = None  # each window's first row, counted through all the recordings
 
     @property
     def strata(self) -> NDArray[np.int64]:

@@ -27,6 +27,11 @@ def validation_masks(
     if dataset.sequences is not None and settings.split in ("auto", "blocks"):
         y = np.unique(dataset.sequences[rows], return_inverse=True)[1]
         settings = settings.model_copy(update={"split": "blocks"})
+    if settings.split == "random" and dataset.starts is not None:
+        raise UserError(
+            "'split: random' would validate on windows next to those that were trained on. Remove it.",
+            ("validation", "split"),
+        )
     if dataset.kind == "identities":
         assert dataset.groups is not None
         if settings.split not in ("auto", "groups"):

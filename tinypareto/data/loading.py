@@ -14,6 +14,7 @@ from tinypareto.data.readers.source import Source, refuse_non_finite
 from tinypareto.data.settings import DataSettings
 from tinypareto.data.sources import SIMULATORS, read_new, read_training
 from tinypareto.data.strata import with_strata
+from tinypareto.data.windows import window_sequences, with_recording_groups
 from tinypareto.errors import UserError
 
 CLASSES_KEY = ("data", "classes")
@@ -33,19 +34,20 @@ def load_dataset(settings: DataSettings, kind: LabelKind = "classes") -> Dataset
     radar = SIMULATORS[settings.simulate.name].RADAR if settings.simulate else None
     dataset = Dataset(
         x=source.x,
-        spec=SampleSpec.of(source.x, source.axes),
+        spec=source.spec(),
         y=targets_of(source, kind, settings.selection, classes),
         classes=classes,
         groups=source.groups,
         names=source.names,
         simulated=settings.simulate is not None,
-        rate=settings.rate or (radar and radar.rate),
+        rate=settings.rate or source.rate or (radar and radar.rate),
         given_test=given_test,
         found_groups=source.found_groups,
         bin_length=settings.bin_length or (radar and radar.bin_length),
         first_bin=settings.first_bin or 0,
         kind=kind,
-        sequences=source.folders if source.in_sequence else None,
+        sequences=source.folders if source.in_sequence else window_sequences(source, kind),
+        starts=source.starts,
         notes=source.notes,
     )
     return with_strata(dataset, source, settings)
@@ -81,6 +83,7 @@ def _read_all(settings: DataSettings, kind: LabelKind) -> tuple[Source, NDArray[
             "Not every sample is in a recording's folder, as in cat/monday/1.png. Remove 'group'.",
             ("data", "group"),
         )
+    source = with_recording_groups(source, settings, kind, slice(None) if given_test is None else ~given_test)
     if source.in_sequence and not (keep := first_sightings(source, given_test)).all():
         note = f"{np.sum(~keep)} frames repeat those of another folder, and are left out."
         source = replace(source.where(keep), notes=(*source.notes, note))
@@ -93,6 +96,9 @@ def _read_all(settings: DataSettings, kind: LabelKind) -> tuple[Source, NDArray[
 def _refuse_unfit_keys(settings: DataSettings, kind: LabelKind) -> None:
     if settings.simulate and kind in ("boxes", "identities"):
         raise UserError(f"The simulator gives no {kind}. Give images with 'path'.", ("data", "simulate"))
+    for key in ("window", "length", "names") if kind not in ("classes", "values") else ():
+        if getattr(settings, key):
+            raise UserError(f"'{key}' applies to classification and regression. Remove it.", ("data", key))
     if kind == "identities":
         for key in ("classes", "group"):
             if getattr(settings, key):

@@ -1,6 +1,7 @@
 """The `data` and `validation` blocks of an experiment."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +16,8 @@ GRID_AXES = ("time", "range", "doppler", "frequency", "height", "width")
 CHANNEL_AXES = ("channel", "antenna", "sensor", "feature")
 AXES = ("sample", *GRID_AXES, *CHANNEL_AXES, "iq")
 EACH_GROUP = "each_group"
+NAME_FIELD = re.compile(r"(\{label\}|\{group\}|\*)")
+MAX_NAME_FIELDS = 8
 FOLDER = "folder"  # as a group: the folder of each file's recording
 
 
@@ -103,6 +106,20 @@ class SealedTestSettings(Settings):
         return self
 
 
+class WindowSettings(Settings):
+    """Both count rows. By default, windows overlap by half."""
+
+    length: int = Field(ge=2, le=2**23)
+    hop: int = Field(ge=1, le=2**31)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_length(cls, raw: Any) -> Any:
+        raw = raw if isinstance(raw, dict) else {"length": raw}
+        length = raw.get("length")
+        return {"hop": max(length // 2, 1) if isinstance(length, int) else 1, **raw}
+
+
 class DataSettings(Settings):
     path: Path | None = None
     simulate: SimulatorSettings | None = None
@@ -117,6 +134,29 @@ class DataSettings(Settings):
     bin_length: float | None = Field(None, gt=0)  # metres from one range bin to the next
     first_bin: float | None = None  # metres to the middle of range bin 0
     color: Literal["rgb", "grey"] | None = None
+    names: str | None = Field(None, max_length=255)  # a pattern of the files' names
+    recording: str | None = None  # the array or column that says which recording a row is from
+    window: WindowSettings | None = None
+    length: int | None = Field(None, ge=1, le=2**23)  # the rows that each recording is padded or cut to
+
+    @field_validator("names", mode="before")
+    @classmethod
+    def _check_names(cls, names: object) -> object:
+        if names is None:
+            return None
+        parts = NAME_FIELD.split(names) if isinstance(names, str) else [""]
+        named = [field for field in parts[1::2] if field != "*"]
+        if not named or {"{", "}"} & set("".join(parts[::2])) or not all(parts[2:-1:2]):
+            raise ValueError(
+                "it should be a quoted pattern of {label}, {group} and *, with characters between them, "
+                'such as "{label}_{group}_*".'
+            )
+        if len(parts) // 2 > MAX_NAME_FIELDS:
+            raise ValueError(
+                f"it is past the limit of {MAX_NAME_FIELDS} fields. One * can stand for several."
+            )
+        _refuse_repeats(named)
+        return names
 
     @field_validator("color", mode="before")
     @classmethod
@@ -155,6 +195,12 @@ class DataSettings(Settings):
             raise ValueError("give exactly one of 'path' (a file or a folder) and 'simulate: uwb_cabin'.")
         if self.test and self.test.groups and self.group is False and not self.simulate:
             raise ValueError("the test set is given by groups, but 'group' is false. Remove one of them.")
+        if self.window and self.length:
+            raise ValueError("'window' and 'length' both set a sample's length. Remove one of them.")
+        if self.recording and not self.window:
+            raise ValueError("'recording' says where windows must end. Add 'window', or make it the 'group'.")
+        if self.simulate and (self.window or self.length or self.names):
+            raise ValueError("'window', 'length' and 'names' apply to files, not to the simulator.")
         return self
 
     @property

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from tinypareto.data.dataset import LabelKind, SampleSpec
-from tinypareto.data.readers import arrays, folders, people, scenes
+from tinypareto.data.readers import arrays, folders, named, people, scenes
 from tinypareto.data.readers.source import PATH_KEY, Source, conform
 from tinypareto.data.settings import FOLDER, DataSettings, SealedTestSettings
 from tinypareto.data.simulate import cabin, room
+from tinypareto.data.windows import windowed
 from tinypareto.errors import UserError, suggest
 
 TEST_KEY = ("data", "test")
@@ -37,7 +38,7 @@ def read_training(settings: DataSettings, kind: LabelKind) -> tuple[Source, Sour
     """The data, and the test set where it is in other files."""
     source, test = _read_parts(settings, kind)
     if settings.test and settings.test.path:
-        test = _read_test_path(settings.test.path, settings.test, settings, SampleSpec.of(source.x), kind)
+        test = _read_test_path(settings.test.path, settings.test, settings, source.spec(), kind)
     if test is not None and test.folders is None:
         test = replace(test, folders=np.full(len(test.x), "test"))
     return source, test
@@ -48,17 +49,19 @@ def read_new(path: Path, settings: DataSettings, spec: SampleSpec, kind: LabelKi
     own = _renamed(settings, settings.test) if settings.test and _same(path, settings.test.path) else settings
     if kind:
         _refuse_training_labels(path, own.y, settings)
-    return _read_more(path, own.model_copy(update={"group": None}), spec, kind)
+    # Windows end where the group changes, so they need it from the start.
+    grouped = own.window and own.group and path.is_file() and arrays.has_column(path, own.group)
+    return _read_more(path, own if grouped else own.model_copy(update={"group": None}), spec, kind)
 
 
-def _reader(kind: LabelKind | None) -> Reader:
+def _reader(kind: LabelKind | None, settings: DataSettings) -> Reader:
     if kind == "boxes":
         return scenes
-    return people if kind == "identities" else folders
+    return people if kind == "identities" else named if settings.names else folders
 
 
-def _is_listed(path: Path, kind: LabelKind | None) -> bool:
-    return path.is_dir() or path.suffix.lower() in _reader(kind).SUFFIXES
+def _is_listed(path: Path, kind: LabelKind | None, settings: DataSettings) -> bool:
+    return path.is_dir() or path.suffix.lower() in _reader(kind, settings).SUFFIXES
 
 
 def _read_parts(settings: DataSettings, kind: LabelKind) -> tuple[Source, Source | None]:
@@ -69,14 +72,13 @@ def _read_parts(settings: DataSettings, kind: LabelKind) -> tuple[Source, Source
         return SIMULATORS[settings.simulate.name].simulate(settings.simulate), None
     path = settings.path
     assert path is not None
-    _require(path, (*ARRAYS, *_reader(kind).SUFFIXES))
-    if _is_listed(path, kind):
-        return _read_files(path, settings, _reader(kind))
+    _require(path, (*ARRAYS, *_reader(kind, settings).SUFFIXES))
+    if _is_listed(path, kind, settings):
+        return _read_files(path, settings, _reader(kind, settings))
     if settings.color:
         raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
-    return arrays.with_found_groups(
-        arrays.read_arrays(path, settings, None, kind), path, settings, kind
-    ), None
+    rows = arrays.with_found_groups(arrays.read_arrays(path, settings, None, kind), path, settings, kind)
+    return windowed(rows, settings, None, kind), None
 
 
 def _read_files(path: Path, settings: DataSettings, reader: Reader) -> tuple[Source, Source | None]:
@@ -97,7 +99,7 @@ def _read_files(path: Path, settings: DataSettings, reader: Reader) -> tuple[Sou
     source = reader.read_listing(listing, path, settings, None)
     if not held_out or test:
         return source, None
-    return source, reader.read_listing(held_out, path, settings, SampleSpec.of(source.x))
+    return source, reader.read_listing(held_out, path, settings, source.spec())
 
 
 def _list_test(path: Path, reader: Reader) -> dict[Path, Any]:
@@ -125,9 +127,9 @@ def _read_test_path(
         _refuse_training_labels(path, own.y, settings)
         if settings.simulate:
             own = own.model_copy(update={"group": own.group or "session"})
-        if _is_listed(path, kind):
+        if _is_listed(path, kind, settings):
             _refuse_array_names(own)
-        elif own.group == FOLDER and settings.path and _is_listed(settings.path, kind):
+        elif own.group == FOLDER and settings.path and _is_listed(settings.path, kind, settings):
             own = own.model_copy(update={"group": None})
         source = _read_more(path, own, spec, kind)
     except UserError as error:
@@ -137,19 +139,19 @@ def _read_test_path(
 
 def _read_more(path: Path, settings: DataSettings, spec: SampleSpec, kind: LabelKind | None) -> Source:
     """Data other than the training data, which it must resemble."""
-    _require(path, (*ARRAYS, *_reader(kind).SUFFIXES, *folders.IMAGE_SUFFIXES))
-    if kind and _is_listed(path, kind):
-        source = _reader(kind).read_listing(_list_test(path, _reader(kind)), path, settings, spec)
+    _require(path, (*ARRAYS, *_reader(kind, settings).SUFFIXES, *folders.SAMPLE_SUFFIXES))
+    if kind and _is_listed(path, kind, settings):
+        source = _reader(kind, settings).read_listing(
+            _list_test(path, _reader(kind, settings)), path, settings, spec
+        )
     elif path.is_dir():
-        if not (files := folders.list_files(path)):
-            raise UserError(f"{path} holds no images or .npy files.", PATH_KEY)
-        source = folders.read_files(files, path, settings, spec)
-    elif path.suffix.lower() in folders.IMAGE_SUFFIXES:
+        source = folders.read_files(folders.list_samples(path), path, settings, spec)
+    elif path.suffix.lower() not in ARRAYS:
         if kind:
             raise UserError(f"{path} has no label. Give a folder that is laid out as for training.", PATH_KEY)
         source = folders.read_files([path], path.parent, settings, spec)
     else:
-        source = arrays.read_arrays(path, settings, spec, kind)
+        source = windowed(arrays.read_arrays(path, settings, spec, kind), settings, spec, kind)
     source = replace(source, x=conform(source.x, spec, path)).selected(settings.selection)
     if not len(source.x):
         raise UserError(f"No sample of {path} has a label that 'classes' selects.", ("data", "classes"))

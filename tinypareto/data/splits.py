@@ -17,6 +17,7 @@ from tinypareto.data.holdout import (
 )
 from tinypareto.data.settings import DataSettings, ValidationSettings
 from tinypareto.data.weaknesses import sealed_test_warnings, validation_warnings
+from tinypareto.data.windows import clear_of
 from tinypareto.errors import UserError
 
 TEST_FRACTION = 0.2
@@ -55,9 +56,10 @@ def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSett
     elif in_test is None:
         in_test = _draw_test(dataset, fraction, test_rng)
     test, development = np.flatnonzero(in_test), np.flatnonzero(~in_test)
+    development = clear_of(dataset, development, test)
     _refuse_rare_classes(dataset, development, MIN_PER_CLASS, " outside the test set")
     kind, masks = validation_masks(dataset, development, validation, fold_rng)
-    folds = tuple(Fold(development[~mask], development[mask]) for mask in masks)
+    folds = tuple(_fold(dataset, development[~mask], development[mask]) for mask in masks)
     share = masks[0].mean()
     unit = {"random": "shuffled samples", "groups": "whole groups", "blocks": "contiguous blocks"}[kind]
     return Splits(
@@ -79,7 +81,14 @@ def repeated_split(dataset: Dataset, data: DataSettings, seed: int, number: int)
     rng = np.random.default_rng([seed, 2, number])
     earlier = 0 if dataset.sequences is None else rng.random()
     held = _draw_test(_stratified(dataset), test_fraction(data), rng, earlier)
-    return Fold(np.flatnonzero(~held), np.flatnonzero(held))
+    return _fold(dataset, np.flatnonzero(~held), np.flatnonzero(held))
+
+
+def _fold(dataset: Dataset, train: Indices, validation: Indices) -> Fold:
+    if dataset.starts is not None:
+        train = clear_of(dataset, train, validation)
+        _refuse_rare_classes(dataset, train, 1, " to train on, beside the windows that overlap validation")
+    return Fold(train, validation)
 
 
 def test_fraction(data: DataSettings) -> float:

@@ -27,6 +27,11 @@ def validation_warnings(
             found.append(f"Validation is weak: 'split: {kind}' puts groups on both of its sides. {FLATTERY}")
         elif count < FEW_GROUPS:
             found.append(f"Validation rests on only {groups}, so its ranking is uncertain.")
+    elif dataset.starts is not None:
+        found.append(
+            "The windows are not split by recording, so validation uses contiguous blocks, without the "
+            f"windows that overlap them. {FLATTERY}"
+        )
     elif dataset.sequences is not None:
         found.append(
             "The frames are not split by recording, so validation uses contiguous blocks of frames."
@@ -53,8 +58,11 @@ def sealed_test_warnings(dataset: Dataset, test: Indices, fraction: float) -> li
     found = []
     share = len(test) / len(dataset)
     if dataset.given_test is None and dataset.sequences is not None:
+        windows = dataset.starts is not None
+        whole = "class" if windows and dataset.kind == "classes" else "recording"
+        new = "recording" if windows else "scene"
         found.append(
-            f"The test set is the last {share:.0%} of each recording, so a new scene may score far lower."
+            f"The test set is the last {share:.0%} of each {whole}, so a new {new} may score far lower."
         )
     elif dataset.given_test is None and abs(share - fraction) > 0.1:
         reason = "holds every class" if dataset.groups is None else "takes whole groups"

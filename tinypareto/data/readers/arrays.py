@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -30,8 +31,8 @@ def read_arrays(
 ) -> Source:
     """The arrays that `settings` names, with labels of any `kind`. Given `spec`, one bare sample will do."""
     stored = _read_member(path, settings.x, "x") if is_archive(path) else read_npy(path)
-    x = as_samples(stored, settings.axes, spec, path)
-    source = Source(x, np.array([str(index) for index in range(len(x))]), axes=sample_axes(settings.axes))
+    x = as_rows(stored, settings, spec, path)
+    source = Source(x, numbered(len(x)), axes=sample_axes(settings.axes))
     if kind:
         source = with_labels(source, _read_column(path, settings.y, "y"), f"'{settings.y}'", kind)
     if kind == "identities" and (camera := settings.camera or _camera_in(path)):
@@ -40,7 +41,27 @@ def read_arrays(
     if settings.group:
         values = _read_column(path, settings.group, "group")
         source = replace(source, groups=column_text(values, len(x), f"'{settings.group}'", ("data", "group")))
+    if (name := settings.recording) and (spec is None or has_column(path, name)):
+        values = _read_column(path, name, "recording")
+        source = replace(source, recordings=column_text(values, len(x), f"'{name}'", ("data", "recording")))
     return source
+
+
+def as_rows(x: NDArray[Any], settings: DataSettings, spec: SampleSpec | None, path: Path) -> NDArray[Any]:
+    """Samples, or the rows of a series that is yet to be cut into windows."""
+    return as_samples(x, None, None, path) if settings.window else as_samples(x, settings.axes, spec, path)
+
+
+def numbered(count: int) -> NDArray[np.str_]:
+    return np.arange(count).astype(f"U{len(str(count - 1))}")
+
+
+def has_column(path: Path, name: str) -> bool:
+    return name in member_names(path) if is_archive(path) else file_beside(path, name).is_file()
+
+
+def read_recording(path: Path, settings: DataSettings) -> NDArray[Any]:
+    return read_npy(path)
 
 
 def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: LabelKind) -> Source:
@@ -54,8 +75,8 @@ def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: 
         except UserError:
             continue  # not one value a sample
         classes = cast(NDArray[np.str_], source.labels) if kind == "classes" else np.zeros_like(groups)
-        pairs = np.unique(np.column_stack([classes, groups]), axis=0)
-        usable = np.unique(pairs[:, 0], return_counts=True)[1].min() >= GROUPS_A_CLASS
+        pairs = set(zip(classes.tolist(), groups.tolist(), strict=True))
+        usable = min(Counter(label for label, _ in pairs).values()) >= GROUPS_A_CLASS
         # A separate test file need not have the array, and may reuse its names.
         usable = usable and not (settings.test and settings.test.path)
         usable = usable or bool(settings.test and (settings.test.groups or settings.test.count))

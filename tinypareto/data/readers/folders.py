@@ -4,21 +4,26 @@ import os
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.labels import require_labels
-from tinypareto.data.readers.arrays import as_samples, read_npy, sample_axes
 from tinypareto.data.readers.layout import folders_below, telling
-from tinypareto.data.readers.source import PATH_KEY, Source, conform, refuse_bytes
+from tinypareto.data.readers.recordings import SOUND_SUFFIXES, read_recordings
+from tinypareto.data.readers.source import PATH_KEY, Source
 from tinypareto.data.settings import DataSettings
+from tinypareto.data.windows import refuse_lost_classes
 from tinypareto.errors import UserError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 SUFFIXES: tuple[str, ...] = ()  # no single file holds these labels
+KINDS = (
+    (*IMAGE_SUFFIXES, ".npy"),
+    SOUND_SUFFIXES,
+)  # of sample files: the first that is no stray is read
+SAMPLE_SUFFIXES = tuple(suffix for kind in KINDS for suffix in kind)
+STRAY = 0.1  # a kind with less than this share of the files is no data
 MAX_FILES = 1_000_000
 TRAIN_FOLDERS = ("train", "training")
 HELD_OUT_FOLDERS = ("val", "valid", "validation", "test", "testing")
@@ -48,15 +53,28 @@ def list_labelled(folder: Path) -> Listing:
         listing = {file: labels[file.name] for file in list_files(folder) if file.name in labels}
     else:
         listing = {file: child.name for child in _subfolders(folder) for file in list_files(child)}
+        listing = {file: listing[file] for file in _one_kind(listing)}
     if not listing:
         raise UserError(
-            f"{folder} has no labelled samples. It should hold a folder a class, of images or .npy files.",
+            f"{folder} has no labelled samples. It should hold a folder a class, of images or recordings. "
+            'If the labels are in the files\' names, add a pattern such as names: "{label}_*".',
             PATH_KEY,
         )
     return listing
 
 
-def list_files(folder: Path, suffixes: tuple[str, ...] = (*IMAGE_SUFFIXES, ".npy")) -> list[Path]:
+def list_samples(folder: Path) -> list[Path]:
+    if not (files := _one_kind(list_files(folder))):
+        raise UserError(f"{folder} holds no images or .npy files, and no other recordings.", PATH_KEY)
+    return files
+
+
+def _one_kind(files: Collection[Path]) -> list[Path]:
+    kinds = ([file for file in files if file.name.lower().endswith(kind)] for kind in KINDS)
+    return next(own for own in kinds if len(own) >= STRAY * len(files))
+
+
+def list_files(folder: Path, suffixes: tuple[str, ...] = SAMPLE_SUFFIXES) -> list[Path]:
     """The sample files at any depth, in a fixed order."""
     files: list[Path] = []
     seen = 0
@@ -71,16 +89,23 @@ def list_files(folder: Path, suffixes: tuple[str, ...] = (*IMAGE_SUFFIXES, ".npy
 
 def read_listing(listing: Listing, root: Path, settings: DataSettings, spec: SampleSpec | None) -> Source:
     """Only the files of the selected classes are opened."""
-    selection: Collection[str] = settings.selection or set(listing.values())
-    files = [file for file, label in listing.items() if label in selection]
+    files = selected_files(listing, settings)
     if spec is None or not files:
-        require_labels(selection, set(listing.values()), "label", ("data", "classes"))
+        require_labels(settings.selection or (), set(listing.values()), "label", ("data", "classes"))
     recordings = [_recording(folders_below(root, file), listing[file]) for file in files]
+    source, labels = read_files(files, root, settings, spec), np.array([listing[file] for file in files])
+    if spec is None and settings.window:
+        refuse_lost_classes(labels, source.spread(labels), settings)
     return replace(
-        read_files(files, root, settings, spec),
-        labels=np.array([listing[file] for file in files]),
-        folders=np.array(recordings) if all(recordings) else None,
+        source,
+        labels=source.spread(labels),
+        folders=source.spread(np.array(recordings)) if all(recordings) else None,
     )
+
+
+def selected_files(listing: Listing, settings: DataSettings) -> list[Path]:
+    selection = settings.selection
+    return [file for file, label in listing.items() if selection is None or label in selection]
 
 
 def _recording(folders: tuple[str, ...], label: str) -> str:
@@ -90,26 +115,17 @@ def _recording(folders: tuple[str, ...], label: str) -> str:
 
 def read_files(files: list[Path], root: Path, settings: DataSettings, spec: SampleSpec | None) -> Source:
     names = np.array([file.relative_to(root).as_posix() for file in files])
-    arrays = [file for file in files if file.suffix.lower() == ".npy"]
-    if len(arrays) == len(files):
-        return Source(_stack(files, settings, spec), names, axes=sample_axes(settings.axes))
-    if arrays:
-        raise UserError(f"{root} holds both images and arrays, such as {arrays[0]}. Keep one kind.", PATH_KEY)
+    others = [file for file in files if file.suffix.lower() not in IMAGE_SUFFIXES]
+    if len(others) == len(files):
+        return read_recordings(files, names, settings, spec)
+    if others:
+        raise UserError(f"{root} holds both images and arrays, such as {others[0]}. Keep one kind.", PATH_KEY)
+    if settings.window or settings.length:
+        raise UserError("'window' and 'length' apply to recordings, not to images. Remove them.", ("data",))
     from tinypareto.data.readers.images import AXES, read_images
 
     x, sizes = read_images(files, settings.color, spec)
     return Source(x, names, axes=AXES, sizes=sizes)
-
-
-def _stack(files: list[Path], settings: DataSettings, spec: SampleSpec | None) -> NDArray[Any]:
-    refuse_bytes(
-        sum(file.stat().st_size for file in files if file.exists()), f"A set of {len(files):,} files"
-    )
-    axes = settings.axes and ("sample", *(sample_axes(settings.axes) or ()))
-    first = spec or SampleSpec.of(as_samples(read_npy(files[0])[None], axes, None, files[0]))
-    return np.concatenate(
-        [conform(as_samples(read_npy(file)[None], axes, first, file), first, file) for file in files]
-    )
 
 
 def _has_labels(folder: Path, labels: Collection[str]) -> bool:

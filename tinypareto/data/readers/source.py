@@ -34,11 +34,23 @@ class Source:
     folders: NDArray[np.str_] | None = None  # each file's recording
     in_sequence: bool = False  # whether each folder's samples follow each other in time
     notes: tuple[str, ...] = ()  # warnings
+    recordings: NDArray[np.str_] | None = None  # of each row or window of a series
+    starts: NDArray[np.int64] | None = None  # each window's first row, counted through all the recordings
+    origins: NDArray[np.int64] | None = None  # the index of each window's file
+    rate: float | None = None  # of sounds
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
-        if keep.all():
-            return self
-        return replace(self, **{name: column[keep] for name, column in self._columns().items()})
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def take(self, rows: NDArray[np.int64]) -> "Source":
+        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+
+    def spread(self, column: NDArray[np.str_]) -> NDArray[np.str_]:
+        """A value for each sample, from one for each file."""
+        return column if self.origins is None else column[self.origins]
+
+    def spec(self) -> SampleSpec:
+        return SampleSpec.of(self.x, self.axes).model_copy(update={"rate": self.rate})
 
     def selected(self, labels: Collection[str] | None) -> "Source":
         return (
@@ -48,6 +60,8 @@ class Source:
     def followed_by(self, other: "Source") -> "Source":
         """A column that either lacks is dropped."""
         second = other._columns()
+        if self.starts is not None and other.starts is not None:
+            second["starts"] = other.starts + self.starts.max() + self.x.shape[1]
         joined: dict[str, Any] = {
             name: _stacked(own, second[name]) if name in second else None
             for name, own in self._columns().items()
