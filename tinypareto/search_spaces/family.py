@@ -5,7 +5,15 @@ from typing import ClassVar
 
 from tinypareto.data.preprocess.step import Step
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import AveragePool, Dropout, InvalidArchitectureError, Shape
+from tinypareto.network.layers import (
+    Activation,
+    Add,
+    AveragePool,
+    Conv,
+    Dropout,
+    InvalidArchitectureError,
+    Shape,
+)
 from tinypareto.settings.base import Settings
 
 
@@ -37,3 +45,14 @@ def with_global_pool(network: Architecture) -> Architecture:
 
 def with_dropout(network: Architecture, rate: float) -> Architecture:
     return network.then(Dropout(rate)) if rate else network
+
+
+def with_shortcut(network: Architecture, source: int, activation: Activation) -> Architecture:
+    """Adds node `source` to the last, through a 1 x 1 convolution where their shapes differ."""
+    branch, shape = network.last, network.output_shape
+    if len(shape) == 3 and network.nodes[source].shape != shape:
+        (rows, columns), before = network.stride(branch), network.stride(source)
+        stride = (rows // before[0], columns // before[1])
+        network = network.then(Conv(shape[2], (1, 1), stride, activation="none"), source)
+        source = network.last
+    return network.then(Add(activation), source, branch)

@@ -11,6 +11,7 @@ from tinypareto.network.layers import (
     Shape,
 )
 from tinypareto.search_spaces.family import Family, require_map, with_dropout, with_global_pool
+from tinypareto.search_spaces.windows import on
 
 
 class TyCnn(Family):
@@ -33,8 +34,7 @@ class TyCnn(Family):
         require_map(input_shape, self.name)
 
         def window(size: int) -> Pair:
-            # A signal is a map one column wide: its kernels and pools run along time only.
-            return (size if input_shape[0] > 1 else 1, size if input_shape[1] > 1 else 1)
+            return on(size, input_shape)
 
         kernel, dilation = window(self.kernel), window(self.dilation if self.kernel > 1 else 1)
         network = Architecture.start(input_shape)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import UnionType
-from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, Union, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -13,6 +13,13 @@ from tinypareto.settings.base import Settings, readable
 from tinypareto.settings.knobs import Choice, Knob, Params, Range
 
 S = TypeVar("S", bound=Settings, covariant=True)
+MAX_PARTS = 32
+
+
+class Part(Settings):
+    """One of a list of blocks within a block. Each has knobs of its own, named as in 'stage2.filters'."""
+
+    switch: ClassVar[str]  # the field that leaves the part out when it is 0
 
 
 @dataclass(frozen=True)
@@ -24,16 +31,20 @@ class Template(Generic[S]):
     prefix: str
     fixed: Mapping[str, Any]
     searched: Mapping[str, Knob]
+    parts: Mapping[str, tuple["Template[Part]", ...]]
 
     @classmethod
     def parse(cls, kind: type[S], raw: object, key: KeyPath, prefix: str) -> "Template[S]":
         raw = {} if raw is None else raw
         if not isinstance(raw, dict):
             raise UserError(f"{raw!r:.60} is not valid here. It should be a mapping of keys to values.", key)
-        fixed, searched = {}, {}
+        fixed, searched, parts = {}, {}, {}
         for field, written in raw.items():
             if field not in kind.model_fields:
                 raise UserError(f"unknown key '{field}'. {suggest(field, kind.model_fields)}", (*key, field))
+            if part := _part_kind(kind.model_fields[field].annotation):
+                parts[field] = _read_parts(part, written, (*key, field), prefix + field.removesuffix("s"))
+                continue
             knob = _read_knob(kind, field, written, (*key, field))
             if knob.size == 1:
                 fixed[field] = knob.at(0)
@@ -42,15 +53,19 @@ class Template(Generic[S]):
         for field, info in kind.model_fields.items():
             if info.is_required() and field not in raw:
                 raise UserError(f"'{field}' is missing. Add it.", key)
-        return cls(kind, key, prefix, fixed, searched)
+        return cls(kind, key, prefix, fixed, searched, parts)
 
     @property
     def knobs(self) -> dict[str, Knob]:
-        return {self.prefix + field: knob for field, knob in self.searched.items()}
+        own = {self.prefix + field: knob for field, knob in self.searched.items()}
+        return own | {
+            name: knob for parts in self.parts.values() for part in parts for name, knob in part.knobs.items()
+        }
 
     def resolve(self, params: Params) -> S:
         chosen = {field: params[self.prefix + field] for field in self.searched}
-        return self.kind.parse({**self.fixed, **chosen}, self.key)
+        parts = {field: [part.resolve(params) for part in parts] for field, parts in self.parts.items()}
+        return self.kind.parse({**self.fixed, **chosen, **parts}, self.key)
 
     def written(self) -> dict[str, Any]:
         """The block for a YAML file, with the defaults filled in."""
@@ -59,7 +74,22 @@ class Template(Generic[S]):
             for field, info in self.kind.model_fields.items()
             if not info.is_required()
         }
-        return {**defaults, **self.fixed, **{field: knob.written() for field, knob in self.searched.items()}}
+        searched = {field: knob.written() for field, knob in self.searched.items()}
+        parts = {field: [part.written() for part in parts] for field, parts in self.parts.items()}
+        return {**defaults, **self.fixed, **searched, **parts}
+
+
+def _part_kind(annotation: Any) -> type[Part] | None:
+    kind = get_args(annotation)[0] if get_origin(annotation) is tuple else None
+    return kind if isinstance(kind, type) and issubclass(kind, Part) else None
+
+
+def _read_parts(kind: type[Part], raw: object, key: KeyPath, name: str) -> tuple[Template[Part], ...]:
+    if not isinstance(raw, list) or len(raw) > MAX_PARTS:
+        raise UserError(
+            f"this should be a list of at most {MAX_PARTS}. Start each one's line with '- '.", key
+        )
+    return tuple(Template.parse(kind, part, (*key, at), f"{name}{at + 1}.") for at, part in enumerate(raw))
 
 
 def _read_knob(kind: type[Settings], field: str, written: Any, key: KeyPath) -> Knob:
