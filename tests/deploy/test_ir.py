@@ -3,9 +3,9 @@
 OPENVINO_2022_PYTHON names an interpreter with openvino 2022.3, and MYRIAD_PYTHON one with openvino 2021.4.2.
 """
 
-import json
 import os
 import subprocess
+import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -54,20 +54,12 @@ files = Path("model.xml").read_bytes(), Path("model.bin").read_bytes()
 network = Network(*files, import_openvino().Core(), "CPU")
 np.save("y.npy", [network(x) for x in np.load("x.npy")])
 """
-# With a cache, the plugin compiles and keeps the blob before it looks for a stick.
+# With a cache, the plugin compiles and keeps the blob. Then it spins for seconds, looking for a stick.
 ON_MYRIAD = """
-import glob, json
 from openvino.inference_engine import IECore
-refusals = {}
-for xml in sorted(glob.glob("*/model.xml")):
-    core, blobs = IECore(), xml.replace("model.xml", "blobs")
-    core.set_config({"CACHE_DIR": blobs}, "")
-    try:
-        core.load_network(core.read_network(xml), "MYRIAD", {"VPU_MYRIAD_PLATFORM": "VPU_MYRIAD_2480"})
-    except RuntimeError as error:
-        if not glob.glob(blobs + "/*.blob"):
-            refusals[xml] = str(error)[-300:]
-json.dump(refusals, open("refusals.json", "w"))
+core = IECore()
+core.set_config({"CACHE_DIR": "blobs"}, "")
+core.load_network(core.read_network("model.xml"), "MYRIAD", {"VPU_MYRIAD_PLATFORM": "VPU_MYRIAD_2480"})
 """
 
 
@@ -107,6 +99,16 @@ def in_keras(trained, x):
 def assert_agree(outputs, expected):
     outputs = outputs.reshape(expected.shape)
     assert np.abs(outputs - expected).max() <= FP16_ERROR * np.abs(expected).max()
+
+
+def refusal(python, folder):
+    """What the Myriad compiler said, if it gave no blob."""
+    log = folder / "log"
+    with log.open("w") as file, subprocess.Popen([python, "-c", ON_MYRIAD], cwd=folder, stderr=file) as child:
+        while child.poll() is None and not any(folder.glob("blobs/*.blob")):
+            time.sleep(0.05)
+        child.kill()
+    return None if any(folder.glob("blobs/*.blob")) else f"{folder.name}: {log.read_text()[-300:]}"
 
 
 def save(model, folder):
@@ -160,6 +162,5 @@ def test_the_myriad_compiler_takes_what_the_search_allows(tmp_path):
     for name, trained in networks.items():
         if not fault_of(lower(trained.architecture), NCS2):
             save(OPENVINO.write(trained, NCS2), tmp_path / name)
-    subprocess.run([python, "-c", ON_MYRIAD], cwd=tmp_path, check=True)
-    assert json.loads((tmp_path / "refusals.json").read_text()) == {}
-    assert all(any((tmp_path / name).glob("blobs/*.blob")) for name in CASES)
+    assert [told for folder in tmp_path.iterdir() if (told := refusal(python, folder))] == []
+    assert all((tmp_path / name).is_dir() for name in CASES)
