@@ -16,7 +16,7 @@ import pytest
 from benchmarks.stock_keras import stock_model
 from tests.random_networks import SEEDS, float_activations, random_architecture, random_inputs, random_trained
 from tinypareto.constraints.device import load_device
-from tinypareto.constraints.pricing import fault_of, price
+from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.pipeline import Pipeline
@@ -160,7 +160,5 @@ def test_the_myriad_compiler_takes_what_the_search_allows(tmp_path):
     python, networks = interpreter("MYRIAD_PYTHON"), {name: network_of(name) for name in CASES}
     networks |= {str(seed): random_trained(random_architecture(seed)) for seed in range(40)}
     for name, trained in networks.items():
-        if not fault_of(lower(trained.architecture), NCS2):
-            save(OPENVINO.write(trained, NCS2), tmp_path / name)
+        save(OPENVINO.write(trained, NCS2), tmp_path / name)
     assert [told for folder in tmp_path.iterdir() if (told := refusal(python, folder))] == []
-    assert all((tmp_path / name).is_dir() for name in CASES)

@@ -46,10 +46,6 @@ def work_of(graph: OpGraph, operator: Operator) -> tuple[int, int, int]:
     return graph.macs(operator), graph.tensors[operator.output].size, weights
 
 
-def known_fault(graph: OpGraph, target: Target) -> str | None:
-    return None
-
-
 def _weight_bytes(graph: OpGraph, operator: Operator) -> int:
     """A constant that has data before training is a bias of zeros, which the IR leaves out."""
     return VALUE_BYTES * sum(t.size for t in graph.operands(operator) if t.constant and t.data is None)

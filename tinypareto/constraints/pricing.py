@@ -13,12 +13,12 @@ from tinypareto.network.opgraph import OpGraph
 class _Pricer(NamedTuple):
     total: Callable[[OpGraph, Target, Surroundings], Cost]
     layers: Callable[[OpGraph, Target], list[LayerCost]]
-    fault: Callable[[OpGraph, Target], str | None]
+    fault: Callable[[OpGraph, Target], str | None] | None = None
 
 
 _PRICERS: dict[Runtime, _Pricer] = {
     "tflm": _Pricer(tflm.price, tflm.price_layers, known_fault),
-    "openvino": _Pricer(ncs2.price, ncs2.price_layers, ncs2.known_fault),
+    "openvino": _Pricer(ncs2.price, ncs2.price_layers),  # the Myriad compiler takes every layer
 }
 
 
@@ -40,4 +40,5 @@ def price_layers(graph: OpGraph, target: Target) -> list[LayerCost]:
 
 def fault_of(graph: OpGraph, target: Target) -> str | None:
     """Why the device would refuse the graph or give wrong outputs, and what to change."""
-    return _PRICERS[target.runtime].fault(graph, target)
+    fault = _PRICERS[target.runtime].fault
+    return fault(graph, target) if fault else None
