@@ -30,7 +30,7 @@ def test_the_defaults_are_mlperf_tinys(shared, family, file):
             if op.kind != "RESHAPE"
         ]
 
-    published = read_tflite((shared / "tflite" / file).read_bytes())
+    published = read_tflite((shared / "data" / "tflite" / file).read_bytes())
     assert layers(graph_of(family, published.input_shape, *published.output_shape)) == layers(published)
 
 
