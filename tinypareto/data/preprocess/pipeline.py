@@ -93,6 +93,14 @@ class Pipeline:
         """How many steps come before the first that needs statistics."""
         return next((index for index, step in enumerate(self.steps) if step.fitted), len(self.steps))
 
+    def louder(self) -> Batch | None:
+        """What a prepared sample gains from one unit more: of the logarithm, where a step takes one."""
+        for index, step in enumerate(self.steps):
+            if step.logarithmic:
+                rise = step.louder(self.grids[index])
+                return None if rise is None else self.run(rise, index + 1, [{}] * (self.leading - index - 1))
+        return np.ones((1, *self.grids[self.leading].shape), np.float32)
+
     def refuse_too_many(self, samples: int) -> None:
         if (size := 4 * samples * self.grids[self.leading].size) > MAX_PREPARED_BYTES:
             raise UserError(
@@ -141,6 +149,14 @@ class FittedPipeline:
 
     def apply(self, x: NDArray[Any]) -> NDArray[np.float32]:
         return self.finish(self.pipeline.prepare(x))
+
+    def units(self) -> NDArray[np.float32]:
+        """The network's input for a prepared sample of zeros, and what `Pipeline.louder` adds to it."""
+        zeros = np.zeros((1, *self.pipeline.grids[self.pipeline.leading].shape), np.float32)
+        uncentred = tuple(tables and {**tables, "mean": 0 * tables["mean"]} for tables in self.statistics)
+        rise = self.pipeline.louder()
+        unit = FittedPipeline(self.pipeline, uncentred).finish(zeros if rise is None else rise)
+        return np.concatenate([self.finish(zeros), unit])
 
     def to_json(self) -> dict[str, Any]:
         return {

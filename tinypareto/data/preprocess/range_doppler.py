@@ -22,6 +22,7 @@ class RangeDoppler(Step):
     name: ClassVar[str] = "range_doppler"
     expects_iq: ClassVar[bool] = True
     expects_time: ClassVar[bool] = True
+    logarithmic: ClassVar[bool] = True
     # The logarithm of a dead range bin would take up the whole int8 range. So the power has a floor, 70 dB
     # under the energy of what moves in the window, which suits samples in any unit.
     relative_floor: ClassVar[float] = 1e-7

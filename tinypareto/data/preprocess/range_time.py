@@ -20,6 +20,7 @@ class RangeTime(Step):
     name: ClassVar[str] = "range_time"
     expects_iq: ClassVar[bool] = True
     expects_time: ClassVar[bool] = True
+    logarithmic: ClassVar[bool] = True
     # The logarithm of a dead range bin would take up the whole int8 range. So the power has a floor, 60 dB
     # under its column's mean, which suits samples in any unit.
     relative_floor: ClassVar[float] = 1e-6

@@ -42,6 +42,7 @@ class Step(Settings):
     fitted: ClassVar[bool] = False  # it needs statistics of the training data
     expects_iq: ClassVar[bool] = False  # before it, an unnamed last axis of 2 is I/Q
     expects_time: ClassVar[bool] = False  # before it, the rows are slow time
+    logarithmic: ClassVar[bool] = False  # it gives natural logarithms of amplitude
 
     enabled: bool = True
 
@@ -59,6 +60,10 @@ class Step(Settings):
     def rulers(self, grid: Grid, rows: Ruler | None, columns: Ruler | None) -> Rulers:
         """Those of the output, from those of the input."""
         return rows, columns
+
+    def louder(self, grid: Grid) -> Batch | None:
+        """What a `logarithmic` step's output gains from an input e times as strong; None for nothing."""
+        return np.ones((1, *self.output(grid).shape), np.float32)
 
     def fit(self, x: Batch) -> Tables:
         return {}
