@@ -15,7 +15,7 @@ space:
   depth: [0.5, 0.75, 1]
   blocks: [10, 13, 17]
 training:
-  steps: 1000
+  steps: 700
   batch_size: 64
   augment: [flip, shift, erase]
 device: ncs2
