@@ -7,7 +7,17 @@ import pytest
 from tests.compilers import RV32, SANITIZE, STRICT
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.loading import load_dataset
-from tinypareto.data.preprocess import STEPS, Crop, Magnitude, RangeDoppler, RangeTime, Resize, ZScore
+from tinypareto.data.preprocess import (
+    STEPS,
+    Crop,
+    LogMel,
+    Magnitude,
+    RangeDoppler,
+    RangeTime,
+    Resize,
+    Spectrogram,
+    ZScore,
+)
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.settings import DataSettings, SimulatorSettings
 from tinypareto.data.simulate import room
@@ -199,6 +209,9 @@ def test_random_pipelines(tmp_path, seed):
 @pytest.mark.skipif(not shutil.which(RV32[0]), reason="needs gcc-riscv64-unknown-elf and picolibc")
 def test_compiles_for_rv32_with_the_stated_ram_and_a_small_stack(tmp_path, cabin):
     cases = [(cabin.x, [THESIS, ZScore()], cabin.spec.axes)]
+    sound = np.random.default_rng(0).integers(-999, 999, (4, 2000, 1), np.int16)
+    spectra = (Spectrogram(), LogMel(rate=8000, coefficients=10, normalize=True))
+    cases += [(sound, [step, ZScore()], ("time", "channel")) for step in spectra]
     cases += [next(accepted_cases(seed)) for seed in range(12)]
     assert {step.name for _, steps, _ in cases for step in steps} == set(STEPS)
     for x, steps, axes in cases:
