@@ -29,6 +29,7 @@ class SampleSpec(Settings):
     dtype: str = "float32"  # of a complex sample, the type of its real part
     # Of a sound, the rate that new files are brought to. Left out of a dump when unset, so that hashes hold.
     rate: float | None = Field(None, exclude_if=lambda rate: rate is None)
+    columns: tuple[str, ...] | None = Field(None, exclude_if=lambda columns: columns is None)  # of a table
 
     @classmethod
     def of(cls, x: NDArray[Any], axes: tuple[str, ...] | None = None) -> "SampleSpec":

@@ -1,22 +1,36 @@
 """Which samples belong together, where the folders that they came in say so."""
 
 import hashlib
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tinypareto.data.dataset import LabelKind
 from tinypareto.data.labels import in_order, require_labels
-from tinypareto.data.readers.arrays import GROUPS_A_CLASS
 from tinypareto.data.readers.source import Source
 from tinypareto.data.settings import FOLDER, DataSettings
 from tinypareto.errors import UserError
 
+GROUPS_A_CLASS = 3  # one each to train, validate and test on
 GROUPS_KEY = ("data", "test", "groups")
 
 Mask = NDArray[np.bool_]
 Names = NDArray[np.str_]
+
+
+def with_found_group(
+    source: Source, groups: Names, name: str, settings: DataSettings, kind: LabelKind | None
+) -> Source:
+    """Group by a column such as 'session' unasked, where that can be done: a shuffled split would leak."""
+    classes = source.labels if kind == "classes" and source.labels is not None else np.zeros_like(groups)
+    pairs = set(zip(classes.tolist(), groups.tolist(), strict=True))
+    usable = min(Counter(label for label, _ in pairs).values()) >= GROUPS_A_CLASS
+    # A separate test set need not have the column, and may reuse its names.
+    usable = usable and not (settings.test.path if settings.test else source.held is not None)
+    return replace(source, groups=groups if usable or _named(settings) else None, found_groups=name)
 
 
 def with_folder_groups(source: Source, settings: DataSettings, given_test: Mask | None) -> Source:

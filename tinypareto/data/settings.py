@@ -123,8 +123,8 @@ class WindowSettings(Settings):
 class DataSettings(Settings):
     path: Path | None = None
     simulate: SimulatorSettings | None = None
-    x: str = "x"
-    y: str = "y"
+    x: str | Labels = "x"  # an array, or the columns of a table
+    y: Label = "y"
     axes: tuple[str, ...] | None = None
     group: str | Literal[False] | None = None  # None finds them: an array such as 'session', or folders
     camera: str | None = None  # None takes an array that is named so

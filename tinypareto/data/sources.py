@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tinypareto.data.dataset import LabelKind, SampleSpec
-from tinypareto.data.readers import arrays, folders, named, people, scenes
+from tinypareto.data.readers import arrays, columns, folders, named, people, scenes, table, tables
 from tinypareto.data.readers.source import PATH_KEY, Source, conform
 from tinypareto.data.settings import FOLDER, DataSettings, SealedTestSettings
 from tinypareto.data.simulate import cabin, room
@@ -16,7 +16,7 @@ from tinypareto.errors import UserError, suggest
 
 TEST_KEY = ("data", "test")
 SIMULATORS = {"uwb_cabin": cabin, "uwb_room": room}
-ARRAYS = (".npz", ".npy")
+ARRAYS = (".npz", ".npy", ".mat")
 
 
 class Reader(Protocol):
@@ -49,8 +49,9 @@ def read_new(path: Path, settings: DataSettings, spec: SampleSpec, kind: LabelKi
     own = _renamed(settings, settings.test) if settings.test and _same(path, settings.test.path) else settings
     if kind:
         _refuse_training_labels(path, own.y, settings)
-    # Windows end where the group changes, so they need it from the start.
-    grouped = own.window and own.group and path.is_file() and arrays.has_column(path, own.group)
+    # Windows end where the group changes, so they need it from the start. A table's reader looks for it.
+    listed = path.suffix.lower() in table.SUFFIXES
+    grouped = listed or (own.window and own.group and path.is_file() and arrays.has_column(path, own.group))
     return _read_more(path, own if grouped else own.model_copy(update={"group": None}), spec, kind)
 
 
@@ -72,9 +73,20 @@ def _read_parts(settings: DataSettings, kind: LabelKind) -> tuple[Source, Source
         return SIMULATORS[settings.simulate.name].simulate(settings.simulate), None
     path = settings.path
     assert path is not None
-    _require(path, (*ARRAYS, *_reader(kind, settings).SUFFIXES))
+    require(path, (*ARRAYS, *table.SUFFIXES, *_reader(kind, settings).SUFFIXES))
     if _is_listed(path, kind, settings):
         return _read_files(path, settings, _reader(kind, settings))
+    if settings.names:
+        raise UserError(f"'names' applies to a folder, and {path} is none. Remove it.", ("data", "names"))
+    if path.suffix.lower() in table.SUFFIXES:
+        source = tables.read_rows(path, settings, None, kind)
+        if source.held is None or (settings.test and settings.test.groups):
+            return source, None
+        return source.where(~source.held), None if settings.test else source.where(source.held)
+    if settings.length:
+        raise UserError(
+            "'length' applies to one file a recording. Use 'window', or crop.", ("data", "length")
+        )
     if settings.color:
         raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
     rows = arrays.with_found_groups(arrays.read_arrays(path, settings, None, kind), path, settings, kind)
@@ -139,23 +151,39 @@ def _read_test_path(
 
 def _read_more(path: Path, settings: DataSettings, spec: SampleSpec, kind: LabelKind | None) -> Source:
     """Data other than the training data, which it must resemble."""
-    _require(path, (*ARRAYS, *_reader(kind, settings).SUFFIXES, *folders.SAMPLE_SUFFIXES))
+    require(path, (*ARRAYS, *_reader(kind, settings).SUFFIXES, *folders.SAMPLE_SUFFIXES))
     if kind and _is_listed(path, kind, settings):
         source = _reader(kind, settings).read_listing(
             _list_test(path, _reader(kind, settings)), path, settings, spec
         )
     elif path.is_dir():
         source = folders.read_files(folders.list_samples(path), path, settings, spec)
-    elif path.suffix.lower() not in ARRAYS:
+    elif path.suffix.lower() in table.SUFFIXES and not _is_recording(path, settings, spec, kind):
+        source = tables.read_rows(path, settings, spec, kind)
+        source = source if source.held is None or not kind else source.where(source.held)
+    elif path.suffix.lower() not in ARRAYS or _is_recording(path, settings, spec, kind):
         if kind:
             raise UserError(f"{path} has no label. Give a folder that is laid out as for training.", PATH_KEY)
         source = folders.read_files([path], path.parent, settings, spec)
     else:
         source = windowed(arrays.read_arrays(path, settings, spec, kind), settings, spec, kind)
-    source = replace(source, x=conform(source.x, spec, path)).selected(settings.selection)
+    source = source.selected(settings.selection)
     if not len(source.x):
         raise UserError(f"No sample of {path} has a label that 'classes' selects.", ("data", "classes"))
-    return source
+    return replace(source, x=conform(source.x, spec, path))
+
+
+def _is_recording(path: Path, settings: DataSettings, spec: SampleSpec, kind: LabelKind | None) -> bool:
+    """Whether an unlabelled file is one recording, as each file was in training, and no set of samples."""
+    if kind:
+        return False
+    if path.suffix.lower() in table.SUFFIXES:
+        if settings.window or spec.columns is None or len(spec.shape) == 1:
+            return False
+        return tables.file_column(columns.open_table(path, settings, spec), settings) is None
+    if path.suffix.lower() == ".mat" and settings.x == "x" and not arrays.has_column(path, "x"):
+        return True
+    return settings.length is not None and arrays.read_stored(path, settings.x).ndim <= len(spec.shape)
 
 
 def _renamed(settings: DataSettings, test: SealedTestSettings) -> DataSettings:
@@ -168,7 +196,7 @@ def _same(path: Path, other: Path | None) -> bool:
     return other is not None and path.resolve() == other.resolve()
 
 
-def _require(path: Path, suffixes: tuple[str, ...]) -> None:
+def require(path: Path, suffixes: tuple[str, ...]) -> None:
     if not path.exists():
         beside = sorted(other.name for other in path.parent.glob("*"))
         raise UserError(

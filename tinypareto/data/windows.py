@@ -22,7 +22,7 @@ def windowed(rows: Source, settings: DataSettings, spec: SampleSpec | None, kind
     if (window := settings.window) is None or (spec and rows.x.shape[1:] == spec.shape):
         return rows
     changes = np.zeros(len(rows.x) - 1, bool)
-    for column in (rows.recordings, rows.groups, rows.labels if kind == "classes" else None):
+    for column in (rows.recordings, rows.groups, rows.held, rows.labels if kind == "classes" else None):
         if column is not None:
             changes |= column[1:] != column[:-1]
     edges = np.r_[0, np.flatnonzero(changes) + 1, len(rows.x)]

@@ -10,11 +10,13 @@ import numpy as np
 from tinypareto.data.dataset import Dataset, LabelKind
 from tinypareto.data.labels import class_indices, column_text, targets_of, with_labels
 from tinypareto.data.loading import load_samples
-from tinypareto.data.readers import arrays
+from tinypareto.data.readers import arrays, table
+from tinypareto.data.readers.layout import GROUP_NAME
 from tinypareto.data.readers.source import Source, conform, refuse_non_finite
 from tinypareto.data.settings import FOLDER, DataSettings
 from tinypareto.data.sources import ARRAYS
 from tinypareto.data.targets import refuse_stray_spans
+from tinypareto.data.windows import windowed
 from tinypareto.deploy.shipped import Shipped
 from tinypareto.errors import UserError
 from tinypareto.objectives.task import Array
@@ -45,7 +47,10 @@ def from_file(shipped: Shipped, path: Path, labelled: bool, ordered: bool, names
     if ordered and settings.group is False:  # that setting is about splits
         settings = settings.model_copy(update={"group": None})
     groups, group = samples.groups, names.get("group")
-    if path.suffix.lower() not in ARRAYS:
+    if path.suffix.lower() in table.SUFFIXES:
+        if group and groups is None:
+            raise UserError(f"{path} has no column '{group}'. Name one that it has.")
+    elif path.suffix.lower() not in ARRAYS:
         if group not in (None, FOLDER) or "camera" in names:
             raise UserError(
                 f"A folder has no groups or cameras by name. Leave '{'group' if group else 'camera'}' out, "
@@ -64,7 +69,7 @@ def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None, cam
     """As for a file, `y` holds labels as in training, and samples of an unselected label are left out."""
     settings, spec = _settings(shipped, _IN_MEMORY, {}), shipped.preprocess.pipeline.spec
     x = _array(x, "The samples should be an array of numbers")
-    x = conform(arrays.as_samples(x, settings.axes, spec, _IN_MEMORY), spec, _IN_MEMORY)
+    x = arrays.as_rows(x, settings, spec, _IN_MEMORY)
     source = Source(
         x,
         np.arange(len(x)).astype(str),
@@ -75,6 +80,8 @@ def from_arrays(shipped: Shipped, x: Any, y: Any = None, groups: Any = None, cam
         source = with_labels(source, _array(y, "'y' should be an array"), "'y'", _kind(shipped))
     if cameras is not None:
         source = replace(source, cameras=column_text(np.asarray(cameras), len(x), "'camera'", ()))
+    source = windowed(source, settings, spec, None if y is None else _kind(shipped))
+    source = replace(source, x=conform(source.x, spec, _IN_MEMORY))
     if source.labels is not None and settings.selection:
         source = source.where(np.isin(source.labels, list(settings.selection)))
         if not len(source.x):
@@ -142,6 +149,4 @@ def _group_in(path: Path, settings: DataSettings) -> str | None:
     if not arrays.is_archive(path):
         return next((name for name in named if arrays.file_beside(path, name).is_file()), None)
     members = [name for name in arrays.member_names(path) if name not in (settings.x, settings.y)]
-    return next(
-        (name for name in (*named, *filter(arrays.GROUP_NAME.fullmatch, members)) if name in members), None
-    )
+    return next((name for name in (*named, *filter(GROUP_NAME.fullmatch, members)) if name in members), None)

@@ -1,14 +1,13 @@
-"""NumPy's .npz and .npy files."""
+"""Files of arrays: NumPy's .npz and .npy, and MATLAB's .mat."""
 
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, cast
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -16,33 +15,36 @@ from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import LabelKind, SampleSpec
+from tinypareto.data.groups import with_found_group
 from tinypareto.data.labels import column_text, with_labels
+from tinypareto.data.readers import matlab
+from tinypareto.data.readers.layout import GROUP_NAME, RECORDING_NAME
 from tinypareto.data.readers.source import PATH_KEY, Source, refuse_bytes, refuse_sample_size
 from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
 
-GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?ids?)?", re.IGNORECASE)
 CAMERA_NAME = re.compile(r"cam(era)?(s|_?ids?)?", re.IGNORECASE)
-GROUPS_A_CLASS = 3  # one each to train, validate and test on
 
 
 def read_arrays(
     path: Path, settings: DataSettings, spec: SampleSpec | None, kind: LabelKind | None
 ) -> Source:
     """The arrays that `settings` names, with labels of any `kind`. Given `spec`, one bare sample will do."""
-    stored = _read_member(path, settings.x, "x") if is_archive(path) else read_npy(path)
-    x = as_rows(stored, settings, spec, path)
+    x = as_rows(read_stored(path, settings.x), settings, spec, path)
     source = Source(x, numbered(len(x)), axes=sample_axes(settings.axes))
     if kind:
-        source = with_labels(source, _read_column(path, settings.y, "y"), f"'{settings.y}'", kind)
+        source = with_labels(source, read_column(path, settings.y, "y"), f"'{settings.y}'", kind)
     if kind == "identities" and (camera := settings.camera or _camera_in(path)):
-        values = _read_column(path, camera, "camera")
+        values = read_column(path, camera, "camera")
         source = replace(source, cameras=column_text(values, len(x), f"'{camera}'", ("data", "camera")))
     if settings.group:
-        values = _read_column(path, settings.group, "group")
+        values = read_column(path, settings.group, "group")
         source = replace(source, groups=column_text(values, len(x), f"'{settings.group}'", ("data", "group")))
-    if (name := settings.recording) and (spec is None or has_column(path, name)):
-        values = _read_column(path, name, "recording")
+    found = filter(
+        RECORDING_NAME.fullmatch, member_names(path) if settings.window and is_archive(path) else ()
+    )
+    if (name := settings.recording or next(found, None)) and (spec is None or has_column(path, name)):
+        values = read_column(path, name, "recording")
         source = replace(source, recordings=column_text(values, len(x), f"'{name}'", ("data", "recording")))
     return source
 
@@ -60,12 +62,21 @@ def has_column(path: Path, name: str) -> bool:
     return name in member_names(path) if is_archive(path) else file_beside(path, name).is_file()
 
 
-def read_recording(path: Path, settings: DataSettings) -> NDArray[Any]:
-    return read_npy(path)
+def read_stored(path: Path, x: str | tuple[str, ...]) -> NDArray[Any]:
+    """The samples as the file holds them."""
+    if not isinstance(x, str):
+        raise UserError(f"'x' lists columns, but {path} is no table. Name one array.", ("data", "x"))
+    return _read_member(path, x, "x") if is_archive(path) else read_npy(path)
+
+
+def read_recording(path: Path, x: str | tuple[str, ...]) -> NDArray[Any]:
+    """Of several arrays, it is the largest unless `x` names one."""
+    if is_archive(path) and x == "x" and (sizes := member_sizes(path)) and x not in sizes:
+        x = max(sizes, key=sizes.__getitem__)
+    return read_stored(path, x) if is_archive(path) else read_npy(path)
 
 
 def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: LabelKind) -> Source:
-    """Group by an array such as 'session' unasked, where that can be done: a shuffled split would leak."""
     others = (
         member_names(path) if is_archive(path) and settings.group is None and source.groups is None else []
     )
@@ -74,23 +85,25 @@ def with_found_groups(source: Source, path: Path, settings: DataSettings, kind: 
             groups = column_text(_read_member(path, name, "group"), len(source.x), name, ())
         except UserError:
             continue  # not one value a sample
-        classes = cast(NDArray[np.str_], source.labels) if kind == "classes" else np.zeros_like(groups)
-        pairs = set(zip(classes.tolist(), groups.tolist(), strict=True))
-        usable = min(Counter(label for label, _ in pairs).values()) >= GROUPS_A_CLASS
-        # A separate test file need not have the array, and may reuse its names.
-        usable = usable and not (settings.test and settings.test.path)
-        usable = usable or bool(settings.test and (settings.test.groups or settings.test.count))
-        return replace(source, groups=groups if usable else None, found_groups=name)
+        return with_found_group(source, groups, name, settings, kind)
     return source
 
 
 def is_archive(path: Path) -> bool:
-    return path.suffix.lower() == ".npz"
+    return path.suffix.lower() in (".npz", ".mat")
 
 
 def member_names(path: Path) -> list[str]:
-    with _reading(path), ZipFile(path) as archive:
-        return [name.removesuffix(".npy") for name in archive.namelist()]
+    return list(member_sizes(path))
+
+
+def member_sizes(path: Path) -> dict[str, int]:
+    """In bytes or in values, which serves to compare them."""
+    with _reading(path):
+        if path.suffix.lower() == ".mat":
+            return matlab.variables(path)
+        with ZipFile(path) as archive:
+            return {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
 
 
 def read_npy(path: Path) -> NDArray[Any]:
@@ -145,7 +158,7 @@ def _camera_in(path: Path) -> str | None:
     return next(filter(CAMERA_NAME.fullmatch, member_names(path) if is_archive(path) else ()), None)
 
 
-def _read_column(path: Path, name: str, setting: str) -> NDArray[Any]:
+def read_column(path: Path, name: str, setting: str) -> NDArray[Any]:
     if is_archive(path):
         return _read_member(path, name, setting)
     file = file_beside(path, name)
@@ -164,8 +177,11 @@ def _read_member(path: Path, name: str, setting: str) -> NDArray[Any]:
             f"{path} has no array '{name}'. Set '{setting}' to one that it has. {suggest(name, names)}",
             ("data", setting),
         )
+    if path.suffix.lower() == ".mat":
+        with _reading(path):
+            return matlab.read_variable(path, name)
     with _reading(path), ZipFile(path) as archive:
-        member = archive.infolist()[names.index(name)]
+        member = next(own for own in archive.infolist() if own.filename.removesuffix(".npy") == name)
         refuse_bytes(member.file_size, f"'{name}' in {path}")
         with archive.open(member) as file:
             return read_array(file, allow_pickle=False)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.labels import require_labels
+from tinypareto.data.readers import table
 from tinypareto.data.readers.layout import folders_below, telling
 from tinypareto.data.readers.recordings import SOUND_SUFFIXES, read_recordings
 from tinypareto.data.readers.source import PATH_KEY, Source
@@ -21,6 +22,8 @@ SUFFIXES: tuple[str, ...] = ()  # no single file holds these labels
 KINDS = (
     (*IMAGE_SUFFIXES, ".npy"),
     SOUND_SUFFIXES,
+    (".mat",),
+    table.SUFFIXES,
 )  # of sample files: the first that is no stray is read
 SAMPLE_SUFFIXES = tuple(suffix for kind in KINDS for suffix in kind)
 STRAY = 0.1  # a kind with less than this share of the files is no data
@@ -114,8 +117,9 @@ def _recording(folders: tuple[str, ...], label: str) -> str:
 
 
 def read_files(files: list[Path], root: Path, settings: DataSettings, spec: SampleSpec | None) -> Source:
-    names = np.array([file.relative_to(root).as_posix() for file in files])
-    others = [file for file in files if file.suffix.lower() not in IMAGE_SUFFIXES]
+    prefix = f"{root.as_posix().rstrip('/')}/"
+    names = np.array([file.as_posix().removeprefix(prefix) for file in files])
+    others = [file for file in files if not file.name.lower().endswith(IMAGE_SUFFIXES)]
     if len(others) == len(files):
         return read_recordings(files, names, settings, spec)
     if others:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
+GROUP_NAME = re.compile(r"(group|session|subject|participant|user|run|day)(s|_?ids?)?", re.IGNORECASE)
+RECORDING_NAME = re.compile(r"(recording|experiment|trial|take|series|sequence)(s|_?ids?)?", re.IGNORECASE)
 _PART = re.compile(
     r"(bounding_box_|obj_)?((?P<train>train(ing|val)?)|(?P<validation>val(id(ation)?)?)"
     r"|(?P<test>test(ing)?|query|gallery))(\d{4}|_data)?",
@@ -13,6 +15,7 @@ _PART = re.compile(
 )
 _CONTAINER = re.compile(r"images?|imgs?|img1|jpegimages|frames|rgb|data|default", re.IGNORECASE)
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -36,9 +39,7 @@ def folders_below(root: Path, file: Path) -> tuple[str, ...]:
     return file.parts[len(root.parts) : -1]
 
 
-def by_part(
-    listing: Mapping[Path, T], parts: Mapping[Path, str | None]
-) -> tuple[dict[Path, T], dict[Path, T]]:
+def by_part(listing: Mapping[K, T], parts: Mapping[K, str | None]) -> tuple[dict[K, T], dict[K, T]]:
     """The data, and the layout's own test set, which only a layout with a training part has."""
     present = set(parts.values())
     held = {TEST if TEST in present else VALIDATION} if TRAIN in present else set()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.readers import columns, table
 from tinypareto.data.readers.arrays import as_samples, read_recording, sample_axes
 from tinypareto.data.readers.source import PATH_KEY, Source, conform, refuse_bytes, refuse_sample_size
 from tinypareto.data.settings import DataSettings, WindowSettings
@@ -22,14 +23,22 @@ WHOLE = 0.99  # the share of the recordings that the default length does not cut
 def read_recordings(
     files: Sequence[Path], names: NDArray[np.str_], settings: DataSettings, spec: SampleSpec | None
 ) -> Source:
-    rate = None
+    rate, features = None, None
     if files[0].suffix.lower() in SOUND_SUFFIXES:
         from tinypareto.data.readers.audio import Format
 
         sound = Format.of(files, settings.rate, spec)
         series, rate = _collected(files, map(sound.read, files), spec), sound.rate
+    elif files[0].suffix.lower() in table.SUFFIXES:
+        features = columns.feature_columns(columns.open_table(files[0], settings, spec), settings, spec)
+        own = settings.model_copy(update={"x": features})
+        tables = (columns.open_table(file, own, None) for file in files)
+        arrays = (
+            columns.features(rows, tuple(rows.require(name, "x") for name in features)) for rows in tables
+        )
+        series = _collected(files, arrays, spec)
     elif settings.window or settings.length:
-        arrays = (as_samples(read_recording(file, settings), None, None, file) for file in files)
+        arrays = (as_samples(read_recording(file, settings.x), None, None, file) for file in files)
         series = _collected(files, arrays, spec)
     else:
         return Source(_stacked(files, settings, spec), names, axes=sample_axes(settings.axes))
@@ -37,7 +46,7 @@ def read_recordings(
         source = _windows(series, names, settings.window)
     else:
         source = _fitted(series, names, spec.shape[0] if spec else settings.length)
-    return replace(source, axes=signal_axes(source.x, settings), rate=rate)
+    return replace(source, axes=signal_axes(source.x, settings), rate=rate, columns=features)
 
 
 def _collected(
@@ -99,7 +108,7 @@ def _stacked(files: Sequence[Path], settings: DataSettings, spec: SampleSpec | N
     axes = settings.axes and ("sample", *(sample_axes(settings.axes) or ()))
     x = np.empty(0)
     for row, file in enumerate(files):
-        sample = as_samples(read_recording(file, settings)[None], axes, spec, file)
+        sample = as_samples(read_recording(file, settings.x)[None], axes, spec, file)
         spec = spec or SampleSpec.of(sample)
         sample = conform(sample, spec, file)
         if not row:

@@ -38,6 +38,8 @@ class Source:
     starts: NDArray[np.int64] | None = None  # each window's first row, counted through all the recordings
     origins: NDArray[np.int64] | None = None  # the index of each window's file
     rate: float | None = None  # of sounds
+    columns: tuple[str, ...] | None = None  # of a table: those that are the features
+    held: NDArray[np.bool_] | None = None  # marks a table's own test set
 
     def where(self, keep: NDArray[np.bool_]) -> "Source":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -50,7 +52,9 @@ class Source:
         return column if self.origins is None else column[self.origins]
 
     def spec(self) -> SampleSpec:
-        return SampleSpec.of(self.x, self.axes).model_copy(update={"rate": self.rate})
+        return SampleSpec.of(self.x, self.axes).model_copy(
+            update={"rate": self.rate, "columns": self.columns}
+        )
 
     def selected(self, labels: Collection[str] | None) -> "Source":
         return (
