@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from tests.constraints.operator_samples import activation, operator_sample
-from tinypareto.constraints.device import builtin_devices
+from tinypareto.constraints.device import Chip, builtin_devices
 from tinypareto.constraints.latency import INSTRUCTIONS_FILE, instructions, operator_ms
 from tinypareto.constraints.loops import loops
 from tinypareto.network.architecture import Architecture
@@ -121,7 +121,7 @@ def report_models(folder):
     published = {
         row["chip"].lower(): row for row in table(REFERENCE / "esp_nn_models.csv") if "96" in row["model"]
     }
-    for device in builtin_devices():
+    for device in (device for device in builtin_devices() if isinstance(device, Chip)):
         row = published[device.name]
         unit = device.model_copy(update={"cycles_per_instruction": 1})
         fast = int(row["ms_with_esp_nn"]) / sum(operator_ms(graph, op, unit) for op in graph.operators)

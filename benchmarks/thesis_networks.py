@@ -64,7 +64,7 @@ def fixed_network(example, overrides):
     y = dataset.y[splits.test]
     cost = price(lower(candidate.shipped), experiment.target, candidate.pipeline.held_bytes)
     return {
-        "test": fit.decoder.score(fit.predict_int8(fit.export(qat=False), splits.test), y),
+        "test": fit.decoder.score(fit.predict_shipped(fit.export(qat=False), splits.test), y),
         "float_test": fit.decoder.score(fit.predict_float(splits.test), y),
         "cost": cost.model_dump(),
     }

@@ -10,7 +10,6 @@ import numpy as np
 from tinypareto.api.experiments import Source, open_document
 from tinypareto.api.places import Location, find_model, holds
 from tinypareto.data.identities import NO_CAMERAS
-from tinypareto.deploy.interpreter import EXACT_KERNELS
 from tinypareto.deploy.new_data import NewData, from_arrays, from_dataset, from_file
 from tinypareto.deploy.predictions.base import Outputs, Predictions
 from tinypareto.deploy.predictions.registry import PREDICTIONS
@@ -107,7 +106,9 @@ def evaluate(
         notes.append("All samples are of one group, so the interval leaves out how groups differ.")
     indices = PREDICTIONS[manifest.task].as_classes(shipped.decoder, predicted, new.y)
     per_class = class_scores(manifest.classes, *indices) if indices else {}
-    return Evaluation(scores, manifest.metric, groups, per_class, EXACT_KERNELS, new.simulated, tuple(notes))
+    return Evaluation(
+        scores, manifest.metric, groups, per_class, shipped.backend.kernels, new.simulated, tuple(notes)
+    )
 
 
 def _model_folder(source: Path) -> Path:

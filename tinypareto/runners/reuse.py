@@ -4,11 +4,9 @@ A training depends on the data, the fold, the seed and the candidate, and not on
 """
 
 import json
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -40,8 +38,8 @@ class _Reusing:
 
 
 def reusing(pool: Pool, folder: Path) -> Pool:
-    wrapped: Callable[[Worker], Worker] = cache(lambda worker: _Reusing(worker, folder))
-    return lambda: list(map(wrapped, pool()))
+    wrapped: dict[Worker, Worker] = {}
+    return lambda: [wrapped.setdefault(worker, _Reusing(worker, folder)) for worker in pool()]
 
 
 def _name(problem: Problem, job: Train) -> str:

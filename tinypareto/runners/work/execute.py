@@ -46,5 +46,5 @@ def _repeat(bench: Workbench, job: Repeat) -> Trained:
     experiment, dataset = bench.problem.experiment, bench.problem.dataset
     split = repeated_split(dataset, experiment.data, experiment.seed, job.number)
     fit = bench.fit(job.candidate, split.train, repeat=job.number)
-    predicted = fit.predict_int8(fit.export(qat=job.qat), split.validation)
+    predicted = fit.predict_shipped(fit.export(qat=job.qat), split.validation)
     return Trained(fit.decoder.score(predicted, dataset.y[split.validation]))

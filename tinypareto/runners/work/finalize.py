@@ -46,7 +46,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         raise VerificationError(f"the exported file breaks the limit on {' and '.join(broken)}")
 
     # The model is fixed. Only now is the test set opened.
-    tested, y_test = final.predict_int8(model, splits.test), dataset.y[splits.test]
+    tested, y_test = final.predict_shipped(model, splits.test), dataset.y[splits.test]
     groups = None if dataset.groups is None else dataset.groups[splits.test]
     manifest = Manifest(
         id=job.trial.id,
@@ -105,7 +105,7 @@ def _validate(bench: Workbench, job: Finalize) -> tuple[bool, _Validated, _Valid
         return _Validated(np.concatenate([part[0] for part in parts]), outcomes, decoder.summarize(outcomes))
 
     def quantized(qat: bool) -> _Validated:
-        return judged(lambda fit, rows: fit.predict_int8(fit.export(qat=qat), rows))
+        return judged(lambda fit, rows: fit.predict_shipped(fit.export(qat=qat), rows))
 
     def error(validated: _Validated) -> float:
         return error_of(metric, validated.scores[metric], chance)

@@ -42,7 +42,7 @@ class Fit:
     def predict_float(self, rows: Array) -> Array:
         return self.decoder.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
 
-    def predict_int8(self, model: Model, rows: Array) -> Array:
+    def predict_shipped(self, model: Model, rows: Array) -> Array:
         """With the exported files, in the runtime's own precision."""
         return self.decoder.decode(self.backend.run(model, self.inputs(rows)))
 
