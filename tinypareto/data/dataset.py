@@ -1,4 +1,4 @@
-"""Raw samples in memory, and what one of them looks like."""
+"""Raw samples, in memory or mapped from a file, and what one of them looks like."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from tinypareto.data.mapped import blocks
+from tinypareto.data.twins import first_twins
 from tinypareto.settings.base import Settings
 
 # What `y` holds for a sample:
@@ -78,6 +80,11 @@ class Dataset:
         return len(self.y)
 
     @cached_property
+    def twins(self) -> NDArray[np.int64]:
+        """The index of the first sample that each is a copy of, or else its own."""
+        return first_twins(self.x)
+
+    @cached_property
     def fingerprint(self) -> dict[str, str]:
         """Content hashes, by which a resumed run says what changed."""
         return {
@@ -92,5 +99,6 @@ def _digest(*arrays: NDArray[Any] | None) -> str:
     for array in arrays:
         if array is not None:
             digest.update(f"{array.dtype.str}{array.shape}".encode())
-            digest.update(np.ascontiguousarray(array).data)
+            for block in blocks(array):
+                digest.update(np.ascontiguousarray(block).data)
     return digest.hexdigest()[:16]

@@ -59,7 +59,7 @@ def first_sightings(source: Source, given_test: Mask | None) -> Mask:
     """Marks all but the frames that repeat another folder's, which blocks of frames would not keep apart."""
     assert source.folders is not None
     in_test = np.zeros(len(source.x), bool) if given_test is None else given_test
-    return np.array(_first_folders(source.x, source.folders, in_test)[0]) == source.folders
+    return np.array(_first_folders(source.x, source.folders, in_test)) == source.folders
 
 
 def named_test(source: Source, names: tuple[str, ...]) -> Mask:
@@ -104,7 +104,7 @@ def _enough(source: Source, groups: Names, rows: Mask) -> bool:
 def _joined(x: NDArray[Any], folders: Names, in_test: Mask) -> tuple[Names, tuple[str, ...]]:
     """Folders that share a sample become one group, except across a given test set."""
     members = {name: frozenset([name]) for name in folders.tolist()}
-    firsts, repeated = _first_folders(x, folders, in_test)
+    firsts = _first_folders(x, folders, in_test)
     for name, other in set(zip(folders.tolist(), firsts, strict=True)):
         both = members[name] | members[other]
         members |= dict.fromkeys(both, both)
@@ -112,18 +112,14 @@ def _joined(x: NDArray[Any], folders: Names, in_test: Mask) -> tuple[Names, tupl
     notes = []
     if joined := sorted({names[name] for name, own in members.items() if len(own) > 1}):
         notes.append(f"Folders that share identical samples count as one group: {', '.join(joined):.200}.")
-    if repeated:
-        notes.append(
-            f"{repeated} samples of the test set are in the training data too, which flatters its score."
-        )
     return np.array([names[name] for name in folders.tolist()]), tuple(notes)
 
 
-def _first_folders(x: NDArray[Any], folders: Names, in_test: Mask) -> tuple[list[str], int]:
-    """The first folder on its side of the test that has each sample, and how many are on both sides."""
+def _first_folders(x: NDArray[Any], folders: Names, in_test: Mask) -> list[str]:
+    """The first folder on its side of the test that has each sample."""
     seen: dict[tuple[bytes, bool], str] = {}
     firsts = []
     for sample, name, side in zip(x, folders.tolist(), in_test.tolist(), strict=True):
         blank = (sample == sample[(0,) * min(sample.ndim, 2)]).all()  # any recording may have such a frame
         firsts.append(name if blank else seen.setdefault((hashlib.sha256(sample.data).digest(), side), name))
-    return firsts, sum((digest, False) in seen for digest, side in seen if side)
+    return firsts

@@ -120,6 +120,18 @@ class WindowSettings(Settings):
         return {"hop": max(length // 2, 1) if isinstance(length, int) else 1, **raw}
 
 
+class SizeSettings(Settings):
+    height: int = Field(ge=1, le=2**16)
+    width: int = Field(ge=1, le=2**16)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_side(cls, raw: Any) -> Any:
+        if isinstance(raw, list | str):
+            raise ValueError("it should be one side, or {height: ..., width: ...}.")
+        return raw if isinstance(raw, dict) else {"height": raw, "width": raw}
+
+
 class DataSettings(Settings):
     path: Path | None = None
     simulate: SimulatorSettings | None = None
@@ -134,6 +146,7 @@ class DataSettings(Settings):
     bin_length: float | None = Field(None, gt=0)  # metres from one range bin to the next
     first_bin: float | None = None  # metres to the middle of range bin 0
     color: Literal["rgb", "grey"] | None = None
+    size: SizeSettings | None = None  # at which image files are loaded
     names: str | None = Field(None, max_length=255)  # a pattern of the files' names
     recording: str | None = None  # the array or column that says which recording a row is from
     window: WindowSettings | None = None

@@ -87,8 +87,8 @@ def _read_parts(settings: DataSettings, kind: LabelKind) -> tuple[Source, Source
         raise UserError(
             "'length' applies to one file a recording. Use 'window', or crop.", ("data", "length")
         )
-    if settings.color:
-        raise UserError(f"'color' applies to image files, and {path} is none. Remove it.", ("data", "color"))
+    if key := "color" if settings.color else settings.size and "size":
+        raise UserError(f"'{key}' applies to image files, and {path} is none. Remove it.", ("data", key))
     rows = arrays.with_found_groups(arrays.read_arrays(path, settings, None, kind), path, settings, kind)
     return windowed(rows, settings, None, kind), None
 

@@ -16,7 +16,8 @@ from tinypareto.data.holdout import (
     hold_out_stretch,
 )
 from tinypareto.data.settings import DataSettings, ValidationSettings
-from tinypareto.data.weaknesses import sealed_test_warnings, validation_warnings
+from tinypareto.data.twins import reunited, without_copies
+from tinypareto.data.weaknesses import sealed_test_warnings, twin_warnings, validation_warnings
 from tinypareto.data.windows import clear_of
 from tinypareto.errors import UserError
 
@@ -48,18 +49,25 @@ def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSett
         raise UserError(
             "'each_group' has no single test set. Name one run's experiment.yaml.", ("data", "test")
         )
-    fraction, dataset = test_fraction(data), _stratified(dataset)
+    fraction, twins, dataset = test_fraction(data), dataset.twins, _stratified(dataset)
     in_test = dataset.given_test
     if data.test and data.test.count:
         in_test = _draw_groups(dataset, data.test.count, test_rng)
         fraction = float(in_test.mean())
     elif in_test is None:
         in_test = _draw_test(dataset, fraction, test_rng)
+        if _shuffled(dataset):
+            in_test = reunited(in_test, twins, dataset.y, MIN_PER_CLASS)
     test, development = np.flatnonzero(in_test), np.flatnonzero(~in_test)
     development = clear_of(dataset, development, test)
+    if dataset.given_test is None:
+        development = without_copies(development, test, twins, dataset.y)
     _refuse_rare_classes(dataset, development, MIN_PER_CLASS, " outside the test set")
     kind, masks = validation_masks(dataset, development, validation, fold_rng)
-    folds = tuple(_fold(dataset, development[~mask], development[mask]) for mask in masks)
+    if kind == "random" and (twins != np.arange(len(twins))).any():
+        moved = [reunited(mask, twins[development], dataset.y[development], 1) for mask in masks]
+        masks = moved if np.sum(moved, axis=0).max() == 1 else masks
+    folds = tuple(_fold(dataset, twins, development[~mask], development[mask]) for mask in masks)
     share = masks[0].mean()
     unit = {"random": "shuffled samples", "groups": "whole groups", "blocks": "contiguous blocks"}[kind]
     return Splits(
@@ -72,6 +80,7 @@ def make_splits(dataset: Dataset, data: DataSettings, validation: ValidationSett
             *dataset.notes,
             *validation_warnings(dataset, development, int(np.sum(masks)), kind, validation.split),
             *sealed_test_warnings(dataset, test, fraction),
+            *twin_warnings(dataset, twins, test, development, [(f.train, f.validation) for f in folds]),
         ),
     )
 
@@ -80,11 +89,20 @@ def repeated_split(dataset: Dataset, data: DataSettings, seed: int, number: int)
     """A split of all the samples, drawn as a test set of a fraction is."""
     rng = np.random.default_rng([seed, 2, number])
     earlier = 0 if dataset.sequences is None else rng.random()
-    held = _draw_test(_stratified(dataset), test_fraction(data), rng, earlier)
-    return _fold(dataset, np.flatnonzero(~held), np.flatnonzero(held))
+    twins, dataset = dataset.twins, _stratified(dataset)
+    held = _draw_test(dataset, test_fraction(data), rng, earlier)
+    if _shuffled(dataset):
+        held = reunited(held, twins, dataset.y, MIN_PER_CLASS)
+    return _fold(dataset, twins, np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def _fold(dataset: Dataset, train: Indices, validation: Indices) -> Fold:
+def _shuffled(dataset: Dataset) -> bool:
+    """Only then can a copy change sides. Groups and blocks stay whole, and are trained on without it."""
+    return dataset.groups is None and dataset.sequences is None
+
+
+def _fold(dataset: Dataset, twins: Indices, train: Indices, validation: Indices) -> Fold:
+    train = without_copies(train, validation, twins, dataset.y)
     if dataset.starts is not None:
         train = clear_of(dataset, train, validation)
         _refuse_rare_classes(dataset, train, 1, " to train on, beside the windows that overlap validation")

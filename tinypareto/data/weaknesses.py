@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.holdout import Indices
 from tinypareto.data.settings import FOLDER
+from tinypareto.data.twins import copies_among
 
 FEW_SAMPLES, FEW_GROUPS, FEW_IN_CLASS = 100, 5, 10
 FLATTERY = "Its scores may be far above those on a new group, and may rank models wrongly."
@@ -74,6 +75,34 @@ def sealed_test_warnings(dataset: Dataset, test: Indices, fraction: float) -> li
     if absent := _named(dataset, np.bincount(dataset.y[test], minlength=len(dataset.classes)) == 0):
         found.append(f"The test set has no sample of the class {absent}.")
     return found
+
+
+def twin_warnings(
+    dataset: Dataset,
+    twins: Indices,
+    test: Indices,
+    development: Indices,
+    folds: list[tuple[Indices, Indices]],
+) -> list[str]:
+    """`folds` are pairs of training and validation samples."""
+    copies = np.flatnonzero(twins != np.arange(len(twins)))
+    if not len(copies):
+        return []
+    found = []
+    if len(leaked := copies_among(test, development, twins)):
+        other = development[twins[development] == twins[leaked[0]]][0]
+        found.append(
+            f"{len(leaked):,} samples of the test set are in the training data too, which flatters its "
+            f"score. Sample {dataset.names[leaked[0]]} is the same as {dataset.names[other]}."
+        )
+    if count := sum(len(copies_among(held, train, twins)) for train, held in folds):
+        found.append(
+            f"{count:,} validation samples are trained on too: too few samples differ to keep copies apart."
+        )
+    return found or [
+        f"{len(copies):,} samples repeat another, as {dataset.names[copies[0]]} repeats "
+        f"{dataset.names[twins[copies[0]]]}. No model is scored on a copy of what it was trained on."
+    ]
 
 
 def _groups(count: int) -> str:

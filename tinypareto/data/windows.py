@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import Dataset, LabelKind, SampleSpec
 from tinypareto.data.holdout import Indices
+from tinypareto.data.mapped import rows_of
 from tinypareto.data.readers.source import Source, refuse_bytes, refuse_sample_size
 from tinypareto.data.settings import DataSettings, WindowSettings
 from tinypareto.errors import UserError
@@ -55,11 +57,9 @@ def window_starts(edges: Indices, window: WindowSettings) -> Indices:
 
 def cut(rows: NDArray[Any], starts: Indices, length: int) -> NDArray[Any]:
     refuse_sample_size((length, *rows.shape[1:]), "the windows")
-    refuse_bytes(len(starts) * length * rows[0].nbytes, f"A set of {len(starts):,} windows")
-    x = np.empty((len(starts), length, *rows.shape[1:]), rows.dtype)
-    for sample, start in zip(x, starts.tolist(), strict=True):
-        sample[...] = rows[start : start + length]
-    return x
+    if not isinstance(rows, np.memmap):
+        refuse_bytes(len(starts) * length * rows[0].nbytes, f"A set of {len(starts):,} windows")
+    return rows_of(np.moveaxis(sliding_window_view(rows, length, axis=0), -1, 1), starts)
 
 
 def signal_axes(x: NDArray[Any], settings: DataSettings) -> tuple[str, ...] | None:
@@ -84,7 +84,9 @@ def refuse_lost_classes(before: NDArray[np.str_], after: NDArray[np.str_], setti
         )
 
 
-def with_recording_groups(source: Source, settings: DataSettings, kind: LabelKind, rows: Any) -> Source:
+def with_recording_groups(
+    source: Source, settings: DataSettings, kind: LabelKind, rows: NDArray[np.bool_] | slice
+) -> Source:
     """Windows without groups are grouped by recording, if the `rows` outside the test have enough."""
     if source.groups is not None or source.recordings is None or settings.group is False:
         return source

@@ -1,6 +1,8 @@
 """Files of arrays: NumPy's .npz and .npy, and MATLAB's .mat."""
 
+import os
 import re
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,21 +10,23 @@ from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
-from numpy.lib.format import read_array
+from numpy.lib.format import open_memmap, read_array, read_array_header_1_0, read_magic
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import LabelKind, SampleSpec
 from tinypareto.data.groups import with_found_group
 from tinypareto.data.labels import column_text, with_labels
+from tinypareto.data.mapped import LARGE_BYTES, assembled, blocks
 from tinypareto.data.readers import matlab
 from tinypareto.data.readers.layout import GROUP_NAME, RECORDING_NAME
 from tinypareto.data.readers.source import PATH_KEY, Source, refuse_bytes, refuse_sample_size
 from tinypareto.data.settings import DataSettings
 from tinypareto.errors import UserError, suggest
 
+ZIP_LENGTHS = 26  # where a member's header gives the lengths of its name and its extra field
 CAMERA_NAME = re.compile(r"cam(era)?(s|_?ids?)?", re.IGNORECASE)
 
 
@@ -66,7 +70,10 @@ def read_stored(path: Path, x: str | tuple[str, ...]) -> NDArray[Any]:
     """The samples as the file holds them."""
     if not isinstance(x, str):
         raise UserError(f"'x' lists columns, but {path} is no table. Name one array.", ("data", "x"))
-    return _read_member(path, x, "x") if is_archive(path) else read_npy(path)
+    if is_archive(path):
+        return _read_member(path, x, "x")
+    with _reading(path):
+        return open_memmap(path, "r")
 
 
 def read_recording(path: Path, x: str | tuple[str, ...]) -> NDArray[Any]:
@@ -151,7 +158,8 @@ def as_samples(
                 "Check the order of 'axes'; complex samples need no 'iq'.",
                 ("data", "axes"),
             )
-    return np.ascontiguousarray(x, np.uint8 if x.dtype.kind == "b" else x.dtype.newbyteorder("="))
+    dtype = np.dtype(np.uint8) if x.dtype.kind == "b" else x.dtype.newbyteorder("=")
+    return x if x.flags.c_contiguous and x.dtype == dtype else assembled(blocks(x), x.shape, dtype)
 
 
 def _camera_in(path: Path) -> str | None:
@@ -182,9 +190,27 @@ def _read_member(path: Path, name: str, setting: str) -> NDArray[Any]:
             return matlab.read_variable(path, name)
     with _reading(path), ZipFile(path) as archive:
         member = next(own for own in archive.infolist() if own.filename.removesuffix(".npy") == name)
+        large = member.compress_type == ZIP_STORED and member.file_size > LARGE_BYTES and setting == "x"
+        if large and (x := _mapped_member(path, member)) is not None:
+            return x
         refuse_bytes(member.file_size, f"'{name}' in {path}")
         with archive.open(member) as file:
             return read_array(file, allow_pickle=False)
+
+
+def _mapped_member(path: Path, member: ZipInfo) -> NDArray[Any] | None:
+    """What numpy.savez stores lies in the archive as in an .npy file, after the member's own header."""
+    with path.open("rb") as file:
+        file.seek(member.header_offset + ZIP_LENGTHS)
+        file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+        if read_magic(file) != (1, 0):
+            return None
+        shape, fortran, dtype = read_array_header_1_0(file)
+        return (
+            None
+            if dtype.hasobject
+            else np.memmap(path, dtype, "r", file.tell(), shape, "F" if fortran else "C")
+        )
 
 
 @contextmanager

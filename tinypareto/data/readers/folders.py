@@ -128,7 +128,7 @@ def read_files(files: list[Path], root: Path, settings: DataSettings, spec: Samp
         raise UserError("'window' and 'length' apply to recordings, not to images. Remove them.", ("data",))
     from tinypareto.data.readers.images import AXES, read_images
 
-    x, sizes = read_images(files, settings.color, spec)
+    x, sizes = read_images(files, settings, spec)
     return Source(x, names, axes=AXES, sizes=sizes)
 
 

@@ -63,7 +63,7 @@ def read_listing(listing: Listing, path: Path, settings: DataSettings, spec: Sam
         from tinypareto.data.readers.images import AXES, read_crops
 
         boxes = {file: np.array([crop.corners for crop in own]) for file, own in listing.items()}
-        x, inside = read_crops(boxes, settings.color, spec)
+        x, inside = read_crops(boxes, settings, spec)
         names = [
             f"{file.relative_to(root).as_posix()}#{crop.person}" for file in listing for crop in listing[file]
         ]

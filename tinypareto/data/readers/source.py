@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
+from tinypareto.data.mapped import assembled, blocks, rows_of, spans
 from tinypareto.errors import UserError
 from tinypareto.settings.units import show_bytes
 
@@ -45,7 +46,8 @@ class Source:
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def take(self, rows: NDArray[np.int64]) -> "Source":
-        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+        taken = {name: column[rows] for name, column in self._columns().items() if name != "x"}
+        return replace(self, x=rows_of(self.x, rows), **taken)
 
     def spread(self, column: NDArray[np.str_]) -> NDArray[np.str_]:
         """A value for each sample, from one for each file."""
@@ -69,8 +71,10 @@ class Source:
         joined: dict[str, Any] = {
             name: _stacked(own, second[name]) if name in second else None
             for name, own in self._columns().items()
+            if name != "x"
         }
-        return replace(self, **joined)
+        shape = (len(self.x) + len(other.x), *self.x.shape[1:])
+        return replace(self, x=assembled((self.x, other.x), shape, np.result_type(self.x, other.x)), **joined)
 
     def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
@@ -90,7 +94,7 @@ def refuse_bytes(size: int, what: object) -> None:
     if size > MAX_BYTES:
         raise UserError(
             f"{what} takes {show_bytes(size)} or more, past the limit of {MAX_BYTES // 1024**3} GB. "
-            "Use fewer or smaller samples.",
+            "Use fewer or smaller samples, 'size' for images, or one .npy file, which has no limit.",
             PATH_KEY,
         )
 
@@ -108,11 +112,11 @@ def refuse_non_finite(source: Source) -> None:
     """The device computes in float32, so a larger float64 is as infinite as infinity."""
     if source.x.dtype.kind not in "fc":
         return
-    rows = source.x.reshape(len(source.x), -1).view(source.x.real.dtype)
-    largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    parts = (block.reshape(len(block), -1).view(block.real.dtype) for block in blocks(source.x))
+    largest = np.concatenate([np.maximum(rows.max(axis=1), -rows.min(axis=1)) for rows in parts])
     if (bad := source.names[~(largest <= np.finfo(np.float32).max)]).size:
         raise UserError(
-            f"{len(bad)} of {len(rows)} samples hold NaN or an infinite value, first in sample {bad[0]}. "
+            f"{len(bad)} of {len(largest)} samples hold NaN or an infinite value, first in sample {bad[0]}. "
             "Fill those values or remove the samples.",
             ("data", "x"),
         )
@@ -130,8 +134,8 @@ def conform(x: NDArray[Any], spec: SampleSpec, what: object) -> NDArray[Any]:
     if found.dtype == spec.dtype or np.dtype(spec.dtype).kind == "f":
         return x
     with np.errstate(invalid="ignore"):
-        whole = x.astype(spec.dtype)
-    if not np.array_equal(whole, x):
+        whole = assembled((block.astype(spec.dtype) for block in blocks(x)), x.shape, np.dtype(spec.dtype))
+    if not all(np.array_equal(whole[span], x[span]) for span in spans(x, len(x))):
         raise UserError(
             f"{what} holds {found.dtype} values that do not fit {spec.dtype}, as training samples do. "
             "Give raw values, on the same scale.",
