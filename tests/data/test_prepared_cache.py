@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tinypareto.data.dataset import SampleSpec
-from tinypareto.data.preprocess import Crop, RangeDoppler, RangeTime, Resize, ZScore, cache
+from tinypareto.data.preprocess import Crop, RangeDoppler, RangeTime, Resize, ZScore, cache, inputs
 from tinypareto.data.preprocess.cache import PreparedCache
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.errors import UserError
@@ -49,6 +49,18 @@ def test_the_least_recently_used_goes_and_the_latest_stays(monkeypatch):
     assert all(result() is None for result in results)
 
 
-def test_it_refuses_what_prepare_refuses():
+def test_samples_too_many_to_hold_are_made_on_demand():
+    many, steps = np.broadcast_to(X[:1], (10**6, *X.shape[1:])), pipeline(Resize(size=100), ZScore())
     with pytest.raises(UserError, match="past the limit of 8 GB"):
-        PreparedCache(np.broadcast_to(X[:1], (10**6, *X.shape[1:])))(pipeline(Resize(size=100)))
+        steps.prepare(many)
+    fitted, source = PreparedCache(many).fit(steps, np.arange(10**6))
+    assert np.array_equal(source(np.arange(10**6))[-2:], fitted.apply(many[:2]))
+
+
+def test_a_sample_of_the_training_rows_gives_the_statistics(monkeypatch):
+    monkeypatch.setattr(inputs, "HELD_BYTES", 0)
+    monkeypatch.setattr(inputs, "FITTED_BYTES", 0)
+    x = np.arange(4000.0)[:, None]
+    x[2000:] = 1e9
+    fitted, _ = PreparedCache(x).fit(Pipeline(SampleSpec.of(x), (ZScore(),)), np.arange(2000))
+    assert fitted.statistics[0]["mean"] == pytest.approx(1000, abs=120)

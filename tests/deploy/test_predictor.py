@@ -36,6 +36,8 @@ RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(256, size=(6, 24, 32, 3), dtype=np.uint8)
 RADAR = (RNG.normal(size=(6, 10, 21)) + 1j * RNG.normal(size=(6, 10, 21)) + 5).astype(np.complex64)
 PAIRS = RNG.integers(-99, 99, (6, 21, 10, 2), dtype=np.int16)
+SOUND = np.pad(RNG.integers(-999, 999, (6, 700, 2), dtype=np.int16), [(0, 0), (0, 500), (0, 0)])
+SIGNAL = ("time", "channel")
 DOPPLER = {"skip_range_bins": 1, "range_stride": 2, "doppler_bins": 9, "clutter_removal": True}
 PIPELINES = [
     (IMAGES, None, {"crop": {"height": 20, "left": 3}, "resize": {"height": 7, "width": 40}, "zscore": {}}),
@@ -45,6 +47,9 @@ PIPELINES = [
     (PAIRS, None, {"range_time": {"scans_per_column": 2}}),
     (RADAR, ("range", "time"), {"range_time": {"clutter_removal": False}}),
     (PAIRS, None, {"magnitude": {}, "zscore": {}}),
+    (SOUND, SIGNAL, {"spectrogram": {"frame": 50, "bands": 7, "rate": 100, "low": 3}, "zscore": {}}),
+    (SOUND, SIGNAL, {"log_mel": {"rate": 8000, "coefficients": 6, "normalize": True}, "zscore": {}}),
+    (SOUND / 999, SIGNAL, {"log_mel": {"rate": 8000, "bands": 12, "high": 3000}, "zscore": {}}),
     (RADAR.real[:, 0], None, {"zscore": {}}),
 ]
 LEVELS = (Level((4, 3), (4, 4), ((6, 9), (8, 8))), Level((2, 2), (8, 8), ((12, 12),)))

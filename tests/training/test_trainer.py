@@ -141,6 +141,7 @@ from tinypareto.training import checkpoint, effort, recipe, runtime
 assert "tensorflow" not in sys.modules
 runtime.start_tensorflow()
 import numpy as np, tensorflow as tf
+from tinypareto.network.layers import Dense
 from tinypareto.objectives.criterion import Criterion
 from tinypareto.search_spaces.tycnn import TyCnn
 from tinypareto.training.trainer import Examples, Trainer

@@ -15,6 +15,7 @@ from joblib import cpu_count
 
 from tinypareto.runners.jobs import Job, Lost, Outcome, Pool, Problem
 from tinypareto.runners.processes import start_module
+from tinypareto.runners.sharing import SharingPickler, share
 
 WORKER_BYTES = 1.5 * 1024**3
 MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # v2 and v1
@@ -70,7 +71,9 @@ class LocalWorker:
 
     def _exchange(self, problem: Problem, job: Job) -> Outcome:
         inbox, outbox = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
-        pickle.dump((None if problem is self._problem else problem, job), inbox, pickle.HIGHEST_PROTOCOL)
+        if fresh := problem is not self._problem:
+            share(problem)
+        SharingPickler(inbox, pickle.HIGHEST_PROTOCOL).dump((problem if fresh else None, job))
         inbox.flush()
         self._problem = problem
         outcome, spent = pickle.load(outbox)

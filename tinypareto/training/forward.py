@@ -28,10 +28,10 @@ ACTIVATIONS = {"none": lambda x: x, "relu": tf.nn.relu, "relu6": tf.nn.relu6}
 POOLS = {MaxPool: tf.nn.max_pool2d, AveragePool: tf.nn.avg_pool2d}
 
 
-def stem_length(architecture: Architecture) -> int:
+def stem_length(architecture: Architecture, linear: bool = False) -> int:
     """How many pools open the network. They have no parameters, so they run once and not at every step."""
     length = 0
-    while isinstance(_only_reader(architecture, length), MaxPool | AveragePool):
+    while isinstance(_only_reader(architecture, length), AveragePool if linear else MaxPool | AveragePool):
         length += 1
     return length
 

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from math import cos, isfinite, pi, sqrt
 from typing import Any
 
@@ -11,9 +13,12 @@ import tensorflow as tf
 
 from tinypareto.objectives.criterion import Criterion
 from tinypareto.training.batches import batch_indices, draw_batch, identity_batches, moved_boxes
+from tinypareto.training.examples import Examples, Feed
 from tinypareto.training.forward import Forward, stem_length
 from tinypareto.training.parameters import Floats, Layout, Slot
 from tinypareto.training.recipe import Recipe
+from tinypareto.training.suitability import Axes
+from tinypareto.training.variations import mixed, varied
 
 MakeForward = Callable[[Mapping[Slot, tf.Tensor], tf.Tensor | None], Forward]
 Tensors = list[tf.Tensor]
@@ -61,36 +66,38 @@ class Stepper:
     """The traced step of one network. The data is an argument, so one trace serves folds of any size."""
 
     def __init__(
-        self, layout: Layout, recipe: Recipe, criterion: Criterion, make_forward: MakeForward
+        self, layout: Layout, recipe: Recipe, criterion: Criterion, make_forward: MakeForward, axes: Axes
     ) -> None:
         self._layout, self._recipe, self._criterion = layout, recipe, criterion
-        self._make_forward = make_forward
-        self._stem = stem_length(layout.architecture)
+        self._make_forward, self._axes = make_forward, axes
+        # A maximum of turned or blended values is not the turned or blended maximum.
+        self._stem = stem_length(
+            layout.architecture, linear=bool({"rotate", "gain", "mixup"} & {*recipe.augment})
+        )
         self._traced: Any = None
 
-    def load(self, x: Floats, targets: Floats, weights: Floats) -> Tensors:
-        """The examples as tensors, with the opening pools applied."""
-        forward = self._make_forward({}, None)
-        parts = [forward.run(tf.constant(x[at : at + 64]), last=self._stem) for at in range(0, len(x), 64)]
-        return [tf.concat(parts, 0), tf.constant(targets), tf.constant(weights / weights.mean())]
+    def load(self, examples: Examples) -> Feed:
+        return Feed(examples, partial(self._make_forward({}, None).run, last=self._stem))
 
-    def advance(self, progress: Progress, data: Tensors, rates: Floats, until: int) -> None:
+    def advance(self, progress: Progress, feed: Feed, rates: Floats, until: int) -> None:
         """Train up to the step `until`. `rates` is each parameter's peak learning rate; zero freezes it."""
         first = len(progress.losses)
         if each := self._criterion.same_identity:
-            identities = data[1].numpy()[:, 0].astype(int)
+            identities = feed.examples.targets[:, 0].astype(int)
             batches = identity_batches(identities, self._recipe.batch_size, each, progress.seed, first)
         else:
-            batches = batch_indices(len(data[0]), self._recipe.batch_size, progress.seed, first)
+            batches = batch_indices(len(feed.examples.x), self._recipe.batch_size, progress.seed, first)
         kernels = self._layout.join({(index, "kernel"): 1 for index in self._layout.weighted})
         state = [tf.constant(row) for row in progress.state]
         peaks = [tf.constant(rates), tf.constant(rates * kernels * self._recipe.weight_decay)]
-        for step in range(first, until):
+        for step, (indices, *data) in enumerate(
+            feed.arguments(islice(batches, max(until - first, 0))), first
+        ):
             share = schedule(step, progress.steps)
             unbias = sqrt(1 - BETA_2 ** (step + 1)) / (1 - BETA_1 ** (step + 1))
             pace = tf.constant(np.array([share * unbias, share], np.float32))
             key = tf.constant(np.array([step, progress.seed], np.int64))
-            arguments = [*state, *peaks, pace, key, tf.constant(next(batches))]
+            arguments = [*state, *peaks, pace, key, indices]
             self._traced = self._traced or self._trace(arguments, data)
             # A flat call skips the checking of arguments, which costs more than a small network's step.
             *state, loss, moments = self._traced.inference_fn.call_flat(
@@ -108,12 +115,16 @@ class Stepper:
         return tf.function(self._step, autograph=False).get_concrete_function([*fixed, *any_length])
 
     def _step(self, arguments: Tensors) -> Tensors:
-        parameters, mean, square, rates, decay, pace, key, indices, x, targets, weights = arguments
+        parameters, mean, square, rates, decay, pace, key, indices, x, targets, weights, units = arguments
         parts = zip(self._layout.shapes.items(), tf.split(parameters, self._layout.sizes), strict=True)
         arrays = {slot: tf.reshape(part, shape) if len(shape) > 1 else part for (slot, shape), part in parts}
         forward = self._make_forward(arrays, key)
         batch, moves = draw_batch(x, indices, self._recipe, key)
-        outputs, targets = forward.run(batch, first=self._stem), tf.gather(targets, indices)
+        batch = varied(batch, self._recipe, key, self._axes, units)
+        targets, weights = tf.gather(targets, indices), tf.gather(weights, indices)
+        if "mixup" in self._recipe.augment:
+            batch, targets, weights = mixed(batch, targets, weights, self._recipe.mixup, key)
+        outputs = forward.run(batch, first=self._stem)
         criterion, settings = self._criterion, dict(self._criterion.settings)
         if criterion.boxes:
             targets = moved_boxes(targets, moves, self._layout.architecture.stride(self._stem))
@@ -121,7 +132,7 @@ class Stepper:
             settings["features"] = forward.values[criterion.features]
         if criterion.heads:
             settings["heads"] = [arrays[slot] for slot in self._layout.heads]
-        loss = tf.reduce_mean(criterion.loss(outputs, targets, **settings) * tf.gather(weights, indices))
+        loss = tf.reduce_mean(criterion.loss(outputs, targets, **settings) * weights)
         (gradient,) = tf.gradients(loss, parameters)
         mean = BETA_1 * mean + (1 - BETA_1) * gradient
         square = BETA_2 * square + (1 - BETA_2) * tf.square(gradient)

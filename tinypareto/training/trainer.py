@@ -1,7 +1,6 @@
 """Training one network, from initial weights to what the int8 exporter needs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from scipy.special import softmax
 
+from tinypareto.data.preprocess.inputs import Inputs
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Softmax
 from tinypareto.network.pruning import narrow
@@ -18,10 +18,12 @@ from tinypareto.objectives.criterion import Criterion
 from tinypareto.training import pruning
 from tinypareto.training.calibration import Range, choose_ranges
 from tinypareto.training.checkpoint import Checkpoint
+from tinypareto.training.examples import Examples
 from tinypareto.training.forward import Forward
 from tinypareto.training.parameters import Floats, Layout, Weights, fold, initial, rates, without_batch_norm
 from tinypareto.training.recipe import QAT_SHARE, Compression, Recipe
 from tinypareto.training.step import DivergedError, Progress, Stepper
+from tinypareto.training.suitability import Axes
 
 if TYPE_CHECKING:
     from tinypareto.training.qat import FakeQuantization
@@ -32,25 +34,24 @@ CALIBRATION_SAMPLES = 512
 INFERENCE_BATCH = 32
 
 
-@dataclass(frozen=True)
-class Examples:
-    x: Floats  # (n, *input_shape)
-    targets: Floats  # (n, ...)
-    weights: Floats  # (n,); only their ratios matter
-
-
 class Trainer:
     """Traces its step once, then serves any number of folds. `architecture` is the one before pruning."""
 
     def __init__(
-        self, architecture: Architecture, recipe: Recipe, compression: Compression, criterion: Criterion
+        self,
+        architecture: Architecture,
+        recipe: Recipe,
+        compression: Compression,
+        criterion: Criterion,
+        axes: Axes | None = None,
     ) -> None:
+        self._axes = axes or Axes()
         self._recipe, self._compression, self._criterion = recipe, compression, criterion
         self._wide = Layout(architecture, criterion.heads)
         self._narrow = Layout(narrow(architecture, compression.channel_pruning), criterion.heads)
         self._folded = Layout(without_batch_norm(self._narrow.architecture))
         self._wide_stepper, self._stepper = (
-            Stepper(layout, recipe, criterion, partial(Forward, layout.architecture))
+            Stepper(layout, recipe, criterion, partial(Forward, layout.architecture), self._axes)
             for layout in (self._wide, self._narrow)
         )
 
@@ -59,7 +60,7 @@ class Trainer:
 
         `given` has the first values of some slots. All else, the optimizer's state too, begins afresh.
         """
-        data = self._stepper.load(examples.x, examples.targets, examples.weights)
+        data = self._stepper.load(examples)
         peak = self._recipe.learning_rate
         progress = self._begin(steps, seed, given)
         if self._narrow.architecture != self._wide.architecture:
@@ -94,18 +95,18 @@ class Trainer:
             progress = self._begin(steps, seed, given)
         else:
             progress = Progress(steps, seed, start.state, list(start.losses))
-        data = self._stepper.load(examples.x, examples.targets, examples.weights)
+        data = self._stepper.load(examples)
         self._stepper.advance(progress, data, self._recipe.learning_rate * rates(self._narrow), until)
         return self._checkpoint(progress)
 
-    def predict(self, checkpoint: Checkpoint, x: Floats) -> Floats:
+    def predict(self, checkpoint: Checkpoint, x: Inputs) -> Floats:
         """The float network's outputs, after any final softmax."""
         architecture = self._folded.architecture
         parts = [values[architecture.last] for values in self._infer(checkpoint, x)]
         outputs = np.concatenate([np.empty((0, *architecture.output_shape), np.float32), *parts])
         return softmax(outputs, axis=-1) if isinstance(architecture.nodes[-1].layer, Softmax) else outputs
 
-    def calibrate(self, checkpoint: Checkpoint, x: Floats, output: Range | None = None) -> TrainedNetwork:
+    def calibrate(self, checkpoint: Checkpoint, x: Inputs, output: Range | None = None) -> TrainedNetwork:
         """Post-training quantization's ranges, from training inputs `x`. The `output` one may be given."""
         sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
         ranges = choose_ranges(self._folded.architecture, self._infer(checkpoint, sample))
@@ -126,7 +127,7 @@ class Trainer:
         if self._compression.magnitude_pruning:
             peak *= checkpoint.parameters != 0
         progress = Progress.start(checkpoint.parameters, ceil(QAT_SHARE * steps), seed)
-        data = stepper.load(examples.x, examples.targets, examples.weights)
+        data = stepper.load(examples)
         stepper.advance(progress, data, peak, progress.steps)
         return self._trained(progress.state[0], ranges)
 
@@ -143,9 +144,11 @@ class Trainer:
         from tinypareto.training.qat import FakeQuantization
 
         quantization = FakeQuantization(self._folded)
-        return quantization, Stepper(self._folded, self._recipe, self._criterion, quantization.forward)
+        return quantization, Stepper(
+            self._folded, self._recipe, self._criterion, quantization.forward, self._axes
+        )
 
-    def _infer(self, checkpoint: Checkpoint, x: Floats) -> Iterator[dict[int, tf.Tensor]]:
+    def _infer(self, checkpoint: Checkpoint, x: Inputs) -> Iterator[dict[int, tf.Tensor]]:
         """Every node's values, a batch at a time. It runs eagerly: a trace would cost more than it saves."""
         arrays = {
             slot: tf.constant(array) for slot, array in self._folded.split(checkpoint.parameters).items()

@@ -1,13 +1,15 @@
 """Prepared samples, kept between the trials of a search."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
 
 from tinypareto.data.dataset import SampleSpec
 from tinypareto.data.preprocess.grid import Grid, arrange
-from tinypareto.data.preprocess.pipeline import Pipeline
+from tinypareto.data.preprocess.inputs import Inputs, Rows, Streamed, is_large
+from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.data.preprocess.step import Batch, Step
 
 MAX_BYTES = 1024**3
@@ -20,9 +22,17 @@ class PreparedCache:
         self._x = x
         self._kept: OrderedDict[tuple[SampleSpec, tuple[Step, ...]], Batch] = OrderedDict()
 
-    def __call__(self, pipeline: Pipeline) -> Batch:
-        pipeline.refuse_too_many(len(self._x))
-        return self._after(pipeline, pipeline.leading)
+    def __call__(self, pipeline: Pipeline) -> Batch | None:
+        """None where they are too many to hold."""
+        return None if is_large(len(self._x), pipeline) else self._after(pipeline, pipeline.leading)
+
+    def fit(self, pipeline: Pipeline, rows: Rows) -> tuple[FittedPipeline, Callable[[Rows], Inputs]]:
+        """The statistics of `rows` alone, and what gives the inputs of any rows with them."""
+        if (prepared := self(pipeline)) is None:
+            streamed = Streamed.fit(self._x, rows, pipeline)
+            return streamed.preprocess, streamed.at
+        fitted = pipeline.fit(prepared[rows])
+        return fitted, lambda wanted: fitted.finish(prepared[wanted])
 
     def _after(self, pipeline: Pipeline, steps: int) -> Batch:
         key = pipeline.named_spec, pipeline.steps[:steps]

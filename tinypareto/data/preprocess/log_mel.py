@@ -41,8 +41,8 @@ class LogMel(ShortTime):
         """Where each of the `bins` lies among the bands. Band b rises from b, peaks, and ends at b + 2."""
         if self.rate is None:
             raise self.rate_refusal()
-        knee = MEL_KNEE / self.rate
-        edges = np.geomspace(*np.add(self.limits(), knee), self.bands + 2) - knee
+        knee, (low, high) = MEL_KNEE / self.rate, self.limits()
+        edges = np.geomspace(low + knee, high + knee, self.bands + 2) - knee
         frequencies = np.fft.rfftfreq(self.points(grid))[self.bins(grid)]
         return np.interp(frequencies, edges, np.arange(self.bands + 2)).astype(np.float32)
 

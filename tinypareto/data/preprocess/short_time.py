@@ -108,7 +108,8 @@ class ShortTime(Step):
         power = self.band_power(spectrum.real**2 + spectrum.imag**2, grid)
         energy = np.vecdot(windowed, windowed)[..., None]
         power += np.where(energy > 0, self.relative_floor * energy + grid.least_power, self.silence(grid))
-        levels: Batch = 0.5 * np.log(power)
+        levels: Batch = np.log(power, out=power)
+        levels *= 0.5
         if self.normalize:
             levels = np.maximum(levels - levels.max(axis=(1, 2, 3), keepdims=True), -self.depth)
         return levels.swapaxes(2, 3)

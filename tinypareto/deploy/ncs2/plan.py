@@ -10,6 +10,7 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.data.preprocess.range_doppler import RangeDoppler
 from tinypareto.data.preprocess.range_time import RangeTime
 from tinypareto.data.preprocess.resize import Resize
+from tinypareto.data.preprocess.short_time import ShortTime
 from tinypareto.data.preprocess.step import Step
 from tinypareto.objectives.detection import decoder as boxes
 from tinypareto.objectives.detection.anchors import anchor_table
@@ -48,6 +49,8 @@ def _arguments(step: Step, grid: Grid) -> dict[str, Any]:
         return {"top": rows.start, "bottom": rows.stop, "left": columns.start, "right": columns.stop}
     if isinstance(step, Resize):
         return {"rows": result.rows, "columns": result.columns}
+    if isinstance(step, ShortTime):
+        return _short_time(step, grid)
     if not isinstance(step, RangeDoppler | RangeTime):
         return {}
     radar: dict[str, Any] = {"iq": grid.iq, "clutter": step.clutter_removal}
@@ -56,6 +59,24 @@ def _arguments(step: Step, grid: Grid) -> dict[str, Any]:
         return radar | {"scans": step.scans_per_column}
     kept = np.arange(grid.columns)[step.range_bins(grid)].tolist()
     return radar | {"kept": kept, "points": step.points(grid), "bins": result.columns}
+
+
+def _short_time(step: ShortTime, grid: Grid) -> dict[str, Any]:
+    bins, tables = step.bins(grid), step.tables(grid)
+    return {
+        "window": tables["window"].tolist(),
+        "hop": step.hop_length(grid),
+        "points": step.points(grid),
+        "first": bins.start,
+        "places": tables["places"].tolist() if "places" in tables else None,
+        "bins": bins.stop - bins.start,
+        "bands": step.band_count(grid),
+        "floor": step.relative_floor,
+        "least": grid.least_power,
+        "silence": step.silence(grid),
+        "depth": step.depth if step.normalize else None,
+        "dct": tables["dct"].tolist() if "dct" in tables else [],
+    }
 
 
 def _decoding(decoder: Decoder) -> dict[str, Any]:

@@ -161,6 +161,22 @@ def _range_time(x: Any, scans: int, iq: bool, clutter: bool, floor: float, least
     return 0.5 * np.log(power + floor * power.mean(axis=(1, 2), keepdims=True) + least).swapaxes(0, 1)
 
 
+def _short_time(x: Any, window: Any, hop: int, bands: int, places: Any, dct: Any, **given: Any) -> Any:
+    starts = np.arange(0, len(x) - len(window) + 1, hop)
+    frames = x[starts[:, None] + np.arange(len(window)), 0].swapaxes(1, 2).astype(np.float64) * window
+    power = abs(np.fft.rfft(frames, given["points"])[..., given["first"] :][..., : given["bins"]]) ** 2
+    if places is None:
+        power = power[..., : given["bins"] // bands * bands].reshape(*power.shape[:2], bands, -1).sum(axis=-1)
+    else:
+        power = power @ (1 - abs(places[:, None] - np.arange(1, bands + 1))).clip(0)
+    energy = (frames**2).sum(axis=-1, keepdims=True)
+    power += np.where(energy > 0, given["floor"] * energy + given["least"], given["silence"])
+    levels = 0.5 * np.log(power)
+    if given["depth"]:
+        levels = np.maximum(levels - levels.max(), -given["depth"])
+    return (levels @ dct.reshape(-1, bands).T if len(dct) else levels).swapaxes(1, 2)
+
+
 # Decoding. Each decoder takes the network's outputs as one row.
 
 
@@ -217,6 +233,8 @@ _STEPS: dict[str, Any] = {
     "zscore": _zscore,
     "range_doppler": _range_doppler,
     "range_time": _range_time,
+    "spectrogram": _short_time,
+    "log_mel": _short_time,
 }
 _DECODERS: dict[str, Any] = {
     "classification": np.asarray,

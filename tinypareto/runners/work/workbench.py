@@ -1,5 +1,6 @@
 """A worker's data and traced trainer, which it keeps warm between jobs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
@@ -7,6 +8,7 @@ from math import ceil
 import numpy as np
 
 from tinypareto.data.preprocess.cache import PreparedCache
+from tinypareto.data.preprocess.inputs import Inputs, in_blocks
 from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.deploy.backend import Backend, Model
 from tinypareto.deploy.backends import BACKENDS
@@ -18,6 +20,7 @@ from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.imagenet import sliced
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.parameters import Layout, Weights, without_batch_norm
+from tinypareto.training.suitability import Axes, refuse_unsuitable
 from tinypareto.training.trainer import Examples, Trainer
 
 
@@ -29,7 +32,7 @@ class Fit:
     candidate: Candidate
     decoder: Decoder
     trainer: Trainer
-    prepared: Array
+    source: Callable[[Array], Inputs]  # of any rows
     preprocess: FittedPipeline
     rows: Array
     steps: int
@@ -37,14 +40,15 @@ class Fit:
     checkpoint: Checkpoint
 
     def inputs(self, rows: Array) -> Array:
-        return self.preprocess.finish(self.prepared[rows])
+        return self.source(rows)[:]
 
     def predict_float(self, rows: Array) -> Array:
-        return self.decoder.decode(self.trainer.predict(self.checkpoint, self.inputs(rows)))
+        return self.decoder.decode(self.trainer.predict(self.checkpoint, self.source(rows)))
 
     def predict_shipped(self, model: Model, rows: Array) -> Array:
         """With the exported files, in the runtime's own precision."""
-        return self.decoder.decode(self.backend.run(model, self.inputs(rows)))
+        outputs = [self.backend.run(model, block) for block in in_blocks(self.source(rows))]
+        return self.decoder.decode(np.concatenate(outputs))
 
     @property
     def backend(self) -> Backend:
@@ -64,10 +68,12 @@ class Fit:
         return TrainedNetwork(architecture, kernels, biases, ranges={})
 
     def _with_ranges(self, qat: bool) -> TrainedNetwork:
-        x, output = self.inputs(self.rows), self.decoder.output_range
+        x, output = self.source(self.rows), self.decoder.output_range
         if qat:
             examples = Examples(
-                x, *self.candidate.task.encode(self.problem.dataset.y[self.rows], self.decoder)
+                x,
+                *self.candidate.task.encode(self.problem.dataset.y[self.rows], self.decoder),
+                self.preprocess.units(),
             )
             return self.trainer.tune_quantized(self.checkpoint, examples, self.steps, self.seed, output)
         return self.trainer.calibrate(self.checkpoint, x, output)
@@ -85,8 +91,8 @@ class Workbench:
         self, candidate: Candidate, rows: Array, saved: bytes | None = None, repeat: int = 0, share: float = 1
     ) -> Fit:
         """Train on `rows` up to a `share` of the steps, going on from what such a training has `saved`."""
-        prepared, dataset = self.prepared(candidate.pipeline), self.problem.dataset
-        preprocess, decoder = candidate.pipeline.fit(prepared[rows]), candidate.decoder(dataset, rows)
+        dataset, (preprocess, source) = self.problem.dataset, self.prepared.fit(candidate.pipeline, rows)
+        decoder = candidate.decoder(dataset, rows)
         trainer = self._trainer(candidate, candidate.task.criterion(decoder, candidate.architecture))
         steps = candidate.recipe.steps_for(len(rows))
         entropy = [int(candidate.key, 16), self.problem.experiment.seed, int(rows.sum()), repeat]
@@ -94,14 +100,14 @@ class Workbench:
         checkpoint = None if saved is None else Checkpoint.from_bytes(saved)
         if checkpoint is None or len(checkpoint.losses) < until:
             targets = candidate.task.encode(dataset.y[rows], decoder)
-            examples = Examples(preprocess.finish(prepared[rows]), *targets)
+            examples = Examples(source(rows), *targets, preprocess.units())
             given = self._first_weights(candidate, rows) if checkpoint is None else None
             if checkpoint is None and share == 1:
                 checkpoint = trainer.fit(examples, steps, seed, given)
             else:
                 checkpoint = trainer.fit_part(examples, steps, seed, checkpoint, until, given)
         return Fit(
-            self.problem, candidate, decoder, trainer, prepared, preprocess, rows, steps, seed, checkpoint
+            self.problem, candidate, decoder, trainer, source, preprocess, rows, steps, seed, checkpoint
         )
 
     def _first_weights(self, candidate: Candidate, rows: Array) -> Weights | None:
@@ -131,4 +137,6 @@ class Workbench:
 
 
 def _trace(candidate: Candidate, criterion: Criterion) -> Trainer:
-    return Trainer(candidate.architecture, candidate.recipe, candidate.compression, criterion)
+    pipeline, task, recipe = candidate.pipeline, candidate.task, candidate.recipe
+    refuse_unsuitable(recipe, pipeline, task.labels, task.located_axes(pipeline))
+    return Trainer(candidate.architecture, recipe, candidate.compression, criterion, Axes.of(pipeline))
