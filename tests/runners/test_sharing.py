@@ -45,6 +45,7 @@ def test_another_process_reads_the_drivers_copy_which_has_no_name(tmp_path, monk
     problem = plan_of(experiment(tmp_path)).problem
     x = problem.dataset.x
     sharing.share(problem)
+    sharing.share(problem)  # as the second worker does
     assert np.array_equal(problem.dataset.x, x)
     assert len(message := sent(problem.dataset.x)) < 600
     echo = "import pickle, sys; sys.stdout.buffer.write(pickle.load(sys.stdin.buffer).tobytes())"

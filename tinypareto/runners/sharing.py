@@ -28,7 +28,7 @@ def share(problem: Problem) -> None:
         fields = [(vars(dataset), name) for dataset in datasets for name in vars(dataset)]
         for owner, name in fields:
             array = owner[name]
-            if isinstance(array, np.ndarray) and array.nbytes >= LEAST_BYTES and not _mapping(array):
+            if isinstance(array, np.ndarray) and array.nbytes >= LEAST_BYTES and _mapping(array) is None:
                 with suppress(OSError):  # with a full disk or without /proc, each worker gets a copy
                     mapped = _in_nameless_file(array)
                     for other, field in fields:
