@@ -1,6 +1,7 @@
 """What each column of a table is for: the label, a group, a file, or a feature."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ INDEX_NAME = re.compile(
     r"(.*[_.])?(id|idx|uuid)|(row|sample|frame)?_?(index|no\.?|nr\.?|number|#)?|unnamed:.*|fold"
 )
 PART_NAME = re.compile(r"split|set|subset|partition")
+FLOAT_LABEL = re.compile(r"-?\d{1,15}[.,]0+|-?\d([.,]\d+)?e\+\d\d", re.IGNORECASE)
 NO_LABEL = ("", "nan", "n/a", "#n/a", "null")
 COUNTER_ROWS = 10  # so many rows that count up by one are no coincidence
 
@@ -130,10 +132,12 @@ def _distinct(table: Table, name: str) -> tuple[list[str], NDArray[np.int64]]:
     if len(longest := max(seen, key=len)) > MAX_LABEL_LENGTH:
         rule = f"is past the limit of {MAX_LABEL_LENGTH} characters"
         raise table.fault(name, int((index == seen[longest]).argmax()), rule)
-    whole = re.compile(r"(-?\d+)[.,]0+(e\+\d\d)?|-?\d\.\d+e\+\d\d")
-    return [
-        label_text(float(text.replace(",", "."))) if whole.fullmatch(text) else text for text in seen
-    ], index
+    return list(map(_as_label, seen)), index
+
+
+def _as_label(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", cell)
+    return label_text(float(text.replace(",", "."))) if FLOAT_LABEL.fullmatch(text) else text
 
 
 def _counts(table: Table, name: str) -> bool:

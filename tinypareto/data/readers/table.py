@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 
 def plain(name: str) -> str:
     """Names that differ only in case or spacing are the same."""
-    return "_".join(name.casefold().replace("_", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True, eq=False)

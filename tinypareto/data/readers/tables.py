@@ -51,9 +51,8 @@ def file_column(table: Table, settings: DataSettings) -> str | None:
     if isinstance(settings.x, tuple):
         return None
     names = [own] if settings.x != "x" and (own := table.find(settings.x)) else table.columns
-    return next(
-        (name for name in names if table.columns[name][0].lower().endswith(folders.SAMPLE_SUFFIXES)), None
-    )
+    middle = {name: table.columns[name][len(table.lines) // 2].lower() for name in names}
+    return next((name for name, cell in middle.items() if cell.endswith(folders.SAMPLE_SUFFIXES)), None)
 
 
 def listed_file(table: Table, cell: str) -> Path:
