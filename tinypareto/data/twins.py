@@ -21,7 +21,7 @@ def first_twins(x: NDArray[Any]) -> Indices:
     start = 0
     for block in blocks(x):
         rows = np.ascontiguousarray(block).reshape(len(block), -1).view(np.uint8)
-        joined = b"".join(hashlib.sha256(row).digest()[:16] for row in rows)
+        joined = b"".join(hashlib.sha256(row.data).digest()[:16] for row in rows)
         digests[start : (start := start + len(block))] = np.frombuffer(joined, "V16")
     _, firsts, index, counts = np.unique(digests, return_index=True, return_inverse=True, return_counts=True)
     common = counts >= max(COMMON_COUNT, COMMON_SHARE * len(x))
