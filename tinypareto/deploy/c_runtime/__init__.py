@@ -1,0 +1,1 @@
+"""The compiler from an int8 `OpGraph` to C99."""
