@@ -50,7 +50,8 @@ def build_counter(folder):
 def emulated(graph, inputs, processor, folder, counter, level="-O2"):
     write_sources(graph, processor, folder)
     compiler = COMPILERS[processor]
-    run([*compiler, level, *STRICT, "-c", "model.c", "model_weights.c"], folder)
+    # Folding identical functions would count one layer's instructions towards another.
+    run([*compiler, level, "-fno-ipa-icf", *STRICT, "-c", "model.c", "model_weights.c"], folder)
     (folder / "flat.ld").write_text(
         "ENTRY(_start) SECTIONS { . = 0x400000; .text : { *(.literal* .text*) } .rodata : { *(.*rodata*) }"
         " . = ALIGN(0x1000); .data : { LONG(0) *(.*data*) } .bss : { *(.*bss*) } }"
