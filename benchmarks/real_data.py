@@ -1,46 +1,61 @@
-"""An example on real data over three seeds: `python -m benchmarks.real_data EXAMPLE.yaml DATA`."""
+"""An example on real data over three seeds, beside its hand-designed rival if it has one.
 
+`python -m benchmarks.real_data EXAMPLE.yaml DATA [--budget 5min] [--workers 2]`
+"""
+
+import argparse
 import json
-import sys
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import tinypareto
+from benchmarks.fixed import fixed_network
 
 RESULTS = Path(__file__).parent / "results"
-WORKERS = 2
+MFCC = {"rate": 8000, "low": 20, "coefficients": 10, "normalize": True}
+# MLPerf Tiny's networks, which are their families' defaults. Each gets the recipe of the searched model.
+RIVALS = {
+    "fsdd": {"space": "ds_cnn", "data.preprocess": [{"log_mel": MFCC}]},
+    "cifar10": {"space": "resnet"},
+}
 
 
-def busy_share(run):
+def busy_share(run, workers):
     """Of the workers' time, from the first trial to half of the budget. Trials in flight count as idle."""
     early = [trial for trial in run.trials if trial.ended_at and trial.ended_at < run.record.seconds / 2]
     span = max(trial.ended_at for trial in early) - min(trial.ended_at - trial.seconds for trial in early)
-    return round(sum(trial.seconds for trial in early) / span / WORKERS, 3)
+    return round(sum(trial.seconds for trial in early) / span / workers, 3)
 
 
-def main(example, data):
-    rows, name = [], Path(example).stem
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("example", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--budget")
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    rows, rivals, name = [], [], options.example.stem
     for seed in range(3):
-        overrides = {"seed": seed, "data.path": str(Path(data).resolve())}
+        overrides = {"seed": seed, "data.path": str(options.data.resolve())}
         if (out := Path("runs", f"{name}-{seed}")).exists():
-            sys.exit(f"{out} would be extended, not repeated. Remove it first.")
-        run = tinypareto.run(example, out=out, workers=WORKERS, overrides=overrides)
-        best = run.front[0].entry().model_dump(include={"params", "validation", "test", "cost"})
-        rows.append(
-            {
-                "seed": seed,
-                "seconds": round(run.record.seconds),
-                "trials": len(run.trials),
-                "busy": busy_share(run),
-                **best,
-            }
+            parser.error(f"{out} would be extended, not repeated. Remove it first.")
+        run = tinypareto.run(
+            options.example, out=out, budget=options.budget, workers=options.workers, overrides=overrides
         )
-        summary = {
-            "median_test_accuracy": median(row["test"]["accuracy"] for row in rows),
-            "first_models": rows,
-        }
-        (RESULTS / f"{name}.json").write_text(json.dumps(summary, indent=1) + "\n")
+        best, metric = run.front[0], run.record.metric
+        effort = {"seconds": round(run.record.seconds), "trials": len(run.trials)}
+        rows.append(
+            {"seed": seed, **effort, "busy": busy_share(run, options.workers)}
+            | best.model_dump(include={"params", "validation", "test", "cost"})
+        )
+        scores = [row["test"][metric] for row in rows]
+        summary = {"workers": options.workers, "median": median(scores), "mean": fmean(scores)}
+        if name in RIVALS:
+            recipe = {"training": run.details(best.id).knobs["training"]}
+            rivals.append(fixed_network(options.example, overrides | recipe | RIVALS[name]))
+            summary |= {"rival_mean": fmean(row["test"][metric] for row in rivals), "rivals": rivals}
+        (RESULTS / f"{name}.json").write_text(json.dumps(summary | {"first_models": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -12,15 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 import tinypareto
-from tinypareto.api.experiments import open_document
-from tinypareto.constraints.pricing import price
-from tinypareto.data.loading import load_dataset
-from tinypareto.data.splits import make_splits
-from tinypareto.experiment.parsing import parse_experiment
-from tinypareto.network.lowering import lower
-from tinypareto.runners.jobs import Problem
-from tinypareto.runners.plan import make_space
-from tinypareto.training.runtime import start_tensorflow
+from benchmarks.fixed import fixed_network
 
 HERE = Path(__file__).parent
 SIZE = {"data.simulate": {"recordings": 2240, "sessions": 70}, "data.test": {"fraction": 0.5}}
@@ -53,30 +45,12 @@ STUDIES = {
 }
 
 
-def fixed_network(example, overrides):
-    from tinypareto.runners.work.workbench import Workbench
-
-    experiment = parse_experiment(open_document(example, overrides))
-    dataset = load_dataset(experiment.data, experiment.task.kind.labels)
-    splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
-    candidate = make_space(experiment, dataset).candidate({})
-    fit = Workbench(Problem(experiment, dataset, splits)).fit(candidate, splits.development)
-    y = dataset.y[splits.test]
-    cost = price(lower(candidate.shipped), experiment.target, candidate.pipeline.held_bytes)
-    return {
-        "test": fit.decoder.score(fit.predict_shipped(fit.export(qat=False), splits.test), y),
-        "float_test": fit.decoder.score(fit.predict_float(splits.test), y),
-        "cost": cost.model_dump(),
-    }
-
-
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--budget", default="5min")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    start_tensorflow()
     name, networks = STUDIES[options.study]
     example, rows = HERE.parent / "examples" / name, {}
     for seed in range(3):
