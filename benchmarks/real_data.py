@@ -12,10 +12,9 @@ import tinypareto
 from benchmarks.fixed import fixed_network
 
 RESULTS = Path(__file__).parent / "results"
-MFCC = {"rate": 8000, "low": 20, "coefficients": 10, "normalize": True}
 # MLPerf Tiny's networks, which are their families' defaults. Each gets the recipe of the searched model.
 RIVALS = {
-    "fsdd": {"space": "ds_cnn", "data.preprocess": [{"log_mel": MFCC}]},
+    "fsdd": {"space": "ds_cnn"},
     "cifar10": {"space": "resnet"},
 }
 

@@ -16,7 +16,7 @@ training:
   steps: 2000
   augment: [flip, shift]
 device: esp32
-constraints: {macs: 6.2M, ram: 26KB}
+constraints: {macs: 6.2M, ram: 26.5KB}
 objectives: [accuracy, macs]
 search: {finalists: 1}
 budget: 10min

@@ -6,23 +6,21 @@ data:
   length: 8000                  # one second
   test: {groups: [theo, yweweler]}
   preprocess:
-    - log_mel: {rate: 8000, low: 20, bands: [16, 24], coefficients: [0, 10], normalize: true}
+    - log_mel: {rate: 8000, low: 20, coefficients: 10, normalize: true}    # 49 x 10, as DS-CNN takes
 task: classification
 space:
-  family: cnn
-  filters: [8, 16]
-  kernel: [3, 5]
-  stride: 2
+  family: ds_cnn
+  filters: [16, 24, 32]
+  kernel: [10x4, 5x3]
   stages:
-    - {filters: [24, 32], stride: [2x1, 2]}
-    - {filters: [32, 48], stride: 2, blocks: [1, 2]}
-  dropout: 0.2
+    - {filters: [48, 64, 96], stride: [2x1, 2], kernel: [3, 5x3], blocks: [1, 2]}
+    - {filters: [64, 96], stride: [1, 2x1], kernel: [3, 5x3], blocks: [1, 2]}
 training:
   steps: 1000
   augment: [shift_vertical, stretch, mask_time, mixup]
-validation: {folds: 2}
+validation: {folds: 4}
 device: esp32
-constraints: {macs: 1.3M, ram: 14KB}
+constraints: {macs: 1.3M, ram: 16988}    # an arena of 11,400 B, and 5,588 B of preprocessing
 objectives: [accuracy, macs]
-search: {finalists: 1}
+search: {finalists: 1, rescore: false}
 budget: 10min

@@ -7,21 +7,24 @@ data:
     groups: [eval_p2, eval_p4, eval_3rd_person, eval_worse_sensor, eval_run_border, eval_hot_stream_room]
 task:
   name: detection
-  head: [heatmap, ssdlite]
+  head: [heatmap, ssd, ssdlite]
   levels: 1
-  anchors: [1, 2]
-  localisation_weight: [0.5, 1, 2]
+  anchors: 1
+  localisation_weight: [1, 2, 4]
 space:
-  family: mobilenet_v1
-  resolution: [16, 24, 32]
-  depth: [0.125, 0.25, 0.375, 0.5]
-  blocks: {min: 2, max: 7}
-  dropout: 0
+  family: cnn
+  filters: [8, 12]
+  kernel: [3, 5]
+  stride: 2
+  stages:
+    - {filters: [12, 16, 24], stride: 2, separable: [false, true]}
+    - {filters: [16, 24, 32], kernel: [3, 5], blocks: [0, 1, 2], separable: true}
 training:
   steps: 2000
-  augment: {choose: [[shift], [flip, flip_vertical, shift]]}
-  shift: [0.1, 0.2]
+  weight_decay: [0.2, 0.5, 1]
+  augment: {choose: [[flip, flip_vertical, shift], [flip, flip_vertical, shift, contrast, brightness]]}
 device: esp32
 constraints: {macs: 200K}
-search: {finalists: 3}
+search: {finalists: 2}
+objectives: [map, macs]
 budget: 10min

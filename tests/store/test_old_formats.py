@@ -36,3 +36,12 @@ def test_an_old_run_is_extended(old):
     values["data"]["path"], values["budget"] = str(old / "bars.npz"), {"trials": 5}
     after = drive(values, old)
     assert (len(after.trials), after.trials[:3]) == (5, before.trials)
+
+
+def test_a_run_whose_splits_would_change_is_not_resumed(old):
+    samples = Run.read(old).samples()
+    np.savez(old / "samples.npz", **samples | {"test": samples["test"][1:]})
+    values = Document.read(old / "experiment.yaml").values
+    values["data"]["path"] = str(old / "bars.npz")
+    with pytest.raises(tinypareto.UserError, match="splits the data in another way"):
+        drive(values, old)

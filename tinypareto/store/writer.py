@@ -4,9 +4,11 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from tinypareto.errors import UserError
@@ -16,7 +18,7 @@ from tinypareto.experiment.settings import Experiment
 from tinypareto.settings.document import Document, to_yaml
 from tinypareto.settings.knobs import Knob
 from tinypareto.store.files import disk_faults, write_file, write_folder
-from tinypareto.store.folder import EXPERIMENT, FRONT, RUN, STUDY, Run, read_record
+from tinypareto.store.folder import EXPERIMENT, FRONT, RUN, SAMPLES, STUDY, Run, read_record
 from tinypareto.store.records import FORMAT, RunRecord
 from tinypareto.store.study import Study
 
@@ -69,7 +71,7 @@ def open_run(
     with disk_faults(path), locked(path, RUN):
         resuming = (path / RUN).exists()
         if resuming:
-            _refuse_changes(path, experiment, record)
+            _refuse_changes(path, experiment, record, files[SAMPLES])
         else:
             (path / _STARTING).touch()
             for leftover in path.glob(f"{STUDY}*"):
@@ -110,7 +112,7 @@ def locked(path: Path, record: str) -> Iterator[None]:
         lock.release()
 
 
-def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord) -> None:
+def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord, samples: bytes) -> None:
     old = read_record(path)
     # Parsing fills in the default of any setting that the run's own release did not have.
     before, stored = old.data.fingerprint, parse_experiment(Document(old.experiment))
@@ -124,6 +126,11 @@ def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord) -> No
     changes += [
         f"the data's {part} differ" for part, now in record.data.fingerprint.items() if before[part] != now
     ]
+    with np.load(path / SAMPLES) as theirs, np.load(BytesIO(samples)) as ours:
+        if not changes and not all(
+            np.array_equal(theirs[rows], ours[rows]) for rows in ("validation", "test")
+        ):
+            changes.append("this release splits the data in another way (see the changelog)")
     if changes:
         listed = "".join(f"\n  {change}" for change in changes)
         raise UserError(
