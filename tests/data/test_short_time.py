@@ -61,7 +61,7 @@ def test_normalize_removes_loudness_and_levels_the_padding(sound):
     x = sound.astype(np.float32)
     x[:, 8000:] = 0
     steps = fitted(x, LogMel(rate=16_000, normalize=True, dynamic_range=40))
-    np.testing.assert_allclose(steps.apply(x * 1e-9), steps.apply(x), atol=1e-4)
+    np.testing.assert_allclose(steps.apply(x * 1e-9), steps.apply(x), atol=2 / LogMel.held_steps)
     assert steps.apply(x).max() == 0
     np.testing.assert_allclose(steps.apply(x)[:, -1], np.log(0.01), rtol=1e-6)
 

@@ -22,6 +22,7 @@ class ShortTime(Step):
 
     logarithmic: ClassVar[bool] = True
     relative_floor: ClassVar[float] = 1e-8  # of a frame's energy: float32's rounding errors lie under it
+    held_steps: ClassVar[int] = 512  # to a unit of the held levels: that of any float then fits 16 bits
 
     frame: int | None = Field(None, ge=MIN_FRAME, le=MAX_FRAME)  # in readings
     hop: int | None = Field(None, ge=1)
@@ -111,6 +112,7 @@ class ShortTime(Step):
         levels: Batch = np.log(power, out=power)
         levels *= 0.5
         if self.normalize:
+            levels = np.rint(levels * self.held_steps) / self.held_steps
             levels = np.maximum(levels - levels.max(axis=(1, 2, 3), keepdims=True), -self.depth)
         return levels.swapaxes(2, 3)
 

@@ -75,6 +75,7 @@ def _short_time(step: ShortTime, grid: Grid) -> dict[str, Any]:
         "least": grid.least_power,
         "silence": step.silence(grid),
         "depth": step.depth if step.normalize else None,
+        "steps": step.held_steps,
         "dct": tables["dct"].tolist() if "dct" in tables else [],
     }
 

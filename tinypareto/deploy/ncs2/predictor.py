@@ -173,6 +173,7 @@ def _short_time(x: Any, window: Any, hop: int, bands: int, places: Any, dct: Any
     power += np.where(energy > 0, given["floor"] * energy + given["least"], given["silence"])
     levels = 0.5 * np.log(power)
     if given["depth"]:
+        levels = np.rint(levels * given["steps"]) / given["steps"]
         levels = np.maximum(levels - levels.max(), -given["depth"])
     return (levels @ dct.reshape(-1, bands).T if len(dct) else levels).swapaxes(1, 2)
 
