@@ -112,7 +112,7 @@ class ShortTime(Step):
         levels: Batch = np.log(power, out=power)
         levels *= 0.5
         if self.normalize:
-            levels = np.rint(levels * self.held_steps) / self.held_steps
+            levels[:] = np.rint(levels * self.held_steps) / self.held_steps
             levels = np.maximum(levels - levels.max(axis=(1, 2, 3), keepdims=True), -self.depth)
         return levels.swapaxes(2, 3)
 
