@@ -3,7 +3,7 @@ import pytest
 from tinypareto.constraints.device import load_device
 from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
-from tinypareto.experiment.parsing import parse_space
+from tinypareto.experiment.spaces import parse_space
 from tinypareto.network.layers import Dense, Softmax
 from tinypareto.network.lowering import lower
 from tinypareto.network.tflite_reader import read_tflite

@@ -10,7 +10,7 @@ from tinypareto.constraints.device import Device, builtin_devices, load_device
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.sheet import CostSheet, cost_sheet
 from tinypareto.constraints.target import Target
-from tinypareto.errors import UserError
+from tinypareto.errors import KeyPath, UserError
 from tinypareto.network.layers import InvalidArchitectureError
 from tinypareto.network.lowering import lower
 from tinypareto.network.tflite_reader import read_tflite
@@ -69,17 +69,24 @@ def _experiment_cost(document: Document) -> CostSheet:
     from tinypareto.experiment.parsing import parse_experiment
     from tinypareto.runners.inheritance import inherit
     from tinypareto.runners.plan import limits_at_rate, make_space
+    from tinypareto.search_spaces.networks import Members
 
     experiment = parse_experiment(document)
     dataset = load_dataset(experiment.data, experiment.task.kind.labels)
     experiment, origin = inherit(experiment, dataset)
     space = make_space(experiment, dataset, origin)
-    priced = (space.family, *space.preprocess, space.compression)
-    if searched := [(*block.key, field) for block in priced for field in block.searched]:
+    searched: list[KeyPath] = [("space", name) for name in space.family.knobs]
+    searched += [(*b.key, field) for b in (*space.preprocess, space.compression) for field in b.searched]
+    if searched:
         names = [".".join(map(str, key)) for key in searched]
+        # A stage's or a layer's knob is not named by its key.
+        plain = not space.family.knobs or (
+            isinstance(space.family, Members) and space.family.template.searched
+        )
+        override = f" or with --set {names[0]}=VALUE" if plain else ""
         raise UserError(
             f"costs belong to one network, and these are searched: {', '.join(names)}. Fix each, in the "
-            f"file or with --set {names[0]}=VALUE. 'search check' tells what share of a space fits.",
+            f"file{override}. 'search check' tells what share of a space fits.",
             searched[0],
         )
     try:

@@ -1,6 +1,7 @@
 """The experiment, and the blocks of it that steer the search itself."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,7 +13,7 @@ from tinypareto.constraints.target import Target
 from tinypareto.data.preprocess.step import Step
 from tinypareto.data.settings import DataSettings, ValidationSettings
 from tinypareto.objectives.task import Task
-from tinypareto.search_spaces.family import Family
+from tinypareto.search_spaces.networks import Networks
 from tinypareto.settings.base import Settings
 from tinypareto.settings.template import Template
 from tinypareto.settings.units import Seconds, read_seconds, show_seconds
@@ -77,12 +78,29 @@ class StartFrom(Settings):
 
 
 @dataclass(frozen=True)
+class Baseline:
+    """A fixed network that is reported beside the front."""
+
+    space: Networks
+    preprocess: tuple[Template[Step], ...] | None  # None takes the experiment's
+    task: Template[Task]
+    training: Template[Recipe]
+    compression: Template[Compression]
+
+    def written(self) -> dict[str, Any]:
+        steps = self.preprocess and [{step.kind.name: step.written()} for step in self.preprocess]
+        blocks = {"task": self.task, "training": self.training, "compression": self.compression}
+        own = {name: block.written() for name, block in blocks.items()}
+        return {**self.space.written(), **({"preprocess": steps} if steps else {}), **own}
+
+
+@dataclass(frozen=True)
 class Experiment:
     name: str
     data: DataSettings
     preprocess: tuple[Template[Step], ...]  # empty until `start_from` has given its own
     task: Template[Task]
-    space: Template[Family] | None  # None until the data's shape has chosen a default
+    space: Networks | None  # None until the data's shape has chosen a default
     training: Template[Recipe]
     compression: Template[Compression]
     validation: ValidationSettings
@@ -94,15 +112,18 @@ class Experiment:
     budget: Budget
     seed: int
     start_from: StartFrom | None = None
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
 
     def written(self) -> dict[str, Any]:
         """An experiment file that means the same from any folder, with every default spelled out."""
         device = self.target.device
         steps = [{step.kind.name: step.written()} for step in self.preprocess]
+        baselines = {name: baseline.written() for name, baseline in self.baselines.items()}
         return {
             "data": self.data.model_dump(mode="json", exclude_none=True) | {"preprocess": steps},
             "task": {"name": self.task.kind.name, **self.task.written()},
-            "space": self.space and {"family": self.space.kind.name, **self.space.written()},
+            "space": self.space and self.space.written(),
+            **({"baselines": baselines} if baselines else {}),
             **({"start_from": self.start_from.model_dump(mode="json")} if self.start_from else {}),
             "training": self.training.written(),
             "compression": self.compression.written(),

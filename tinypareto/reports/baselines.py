@@ -1,9 +1,15 @@
 """The figures that put a front's scores in proportion."""
 
+from typing import NamedTuple
+
+from tinypareto.constraints.cost import Cost, cost_of
+from tinypareto.deploy.manifest import Manifest
 from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
-from tinypareto.search_spaces.space import is_baseline
+from tinypareto.reports.wording import COST_NAMES
+from tinypareto.search_spaces.space import is_linear
+from tinypareto.store.baselines import exported_baselines
 from tinypareto.store.folder import Run
 from tinypareto.store.records import Overview, RunRecord
 
@@ -13,13 +19,39 @@ REPEATS_CAVEAT = (
 )
 
 
+class Baseline(NamedTuple):
+    """One of the experiment's fixed networks."""
+
+    name: str
+    cost: Cost
+    model: Manifest | None  # until it is exported
+    note: str  # the limits that it breaks, and why it has no scores
+
+
+def named_baselines(run: Run) -> list[Baseline]:
+    record, models, found = run.record, exported_baselines(run), []
+    trials = {trial.baseline: trial for trial in run.trials}
+    for name, priced in record.baselines.items():
+        trial = trials.get(name)
+        model = models.get(trial.id) if trial else None
+        cost = model.cost if model else priced
+        over = [COST_NAMES[limit] for limit, most in record.limits.items() if cost_of(cost, limit) > most]
+        notes = [f"over the limit on {' and '.join(over)}"] if over else []
+        if trial and (trial.error or trial.id in record.failed_exports):
+            notes.append("it failed")
+        elif not model:
+            notes.append("the time ran out before it was scored" if record.finished else "not scored yet")
+        found.append(Baseline(name, cost, model, "; ".join(notes)))
+    return found
+
+
 def guess_name(run: Overview) -> str:
     return TASK_VIEWS[run.task].guess
 
 
 def linear_score(run: Run) -> float | None:
     """The linear baseline's validation score, in float."""
-    trials = (trial for trial in run.trials if is_baseline(trial.params) and trial.state == "complete")
+    trials = (trial for trial in run.trials if is_linear(trial.params) and trial.state == "complete")
     return next((trial.validation[run.record.metric] for trial in trials), None)
 
 

@@ -3,7 +3,7 @@
 from tinypareto.reports.baselines import guess_name
 from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import full_scale, scale_of
-from tinypareto.search_spaces.space import is_baseline
+from tinypareto.search_spaces.space import is_linear
 from tinypareto.store.folder import Run
 
 SATURATED = 0.99
@@ -21,7 +21,7 @@ def cautions(run: Run) -> list[str]:
             f"Validation is saturated: {perfect} of {len(scores)} models score {SATURATED:.0%} or more, so "
             "it cannot rank them. Record more groups, or harder ones."
         )
-    if run.trials and not any(is_baseline(trial.params) for trial in run.trials):
+    if run.trials and not any(is_linear(trial.params) for trial in run.trials):
         found.append("The linear baseline breaks a limit, so it was not trained.")
     if record.unexported:
         found.append(f"Another run would also export {', '.join(record.unexported)}; the time ran out.")
@@ -42,7 +42,10 @@ def _front_cautions(run: Run) -> list[str]:
             f"{scale.show(guess)}, so it has learned little or nothing. Check the labels and the "
             "preprocessing."
         )
-    elif is_baseline(best.params) and sum(trial.state in ("complete", "stopped") for trial in run.trials) > 1:
+    elif (
+        is_linear(best.params)
+        and sum(t.state in ("complete", "stopped") and not t.baseline for t in run.trials) > 1
+    ):
         found.append("No searched network beats the linear baseline in validation.")
     if min(map(error, best.test["interval"])) > error(score) + NEAR_CHANCE:
         found.append(

@@ -96,6 +96,11 @@ def _draw_run(axes: Axes, view: RunView, cost: str, runs: int) -> None:
             rasterized=len(trials) > 500,
             label="Other trials (float)" if view.index == 0 else None,
         )
+    for name, spent, exported, _ in () if crowded else view.baselines:
+        if exported:
+            place = cost_of(spent, cost) / unit, exported.validation[view.record.metric] / step
+            axes.plot(*place, "x", color="black" if named else color, markersize=6)
+            axes.annotate(name, place, (5, -9), textcoords="offset points", fontsize=8, parse_math=False)
     if not view.models:
         return
     x = np.array([cost_of(model.model.cost, cost) / unit for model in view.models])

@@ -27,7 +27,8 @@ def hypervolume_history(run: Run) -> list[tuple[float, float]]:
     that it removes.
     """
     record = run.record
-    trials = sorted((t for t in run.trials if t.state == "complete"), key=lambda t: t.ended_at or 0)
+    own = (trial for trial in run.trials if trial.state == "complete" and not trial.baseline)
+    trials = sorted(own, key=lambda trial: trial.ended_at or 0)
     if not trials:
         return []
     points = objective_points(record, ((trial.validation, trial.cost) for trial in trials))

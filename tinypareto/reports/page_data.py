@@ -1,6 +1,7 @@
 """The figures that the page's script plots, filters and sorts. Each comes with its text, formatted here."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from tinypareto.constraints.cost import COSTS, Cost, cost_of, show_cost
@@ -23,9 +24,10 @@ def page_data(views: Sequence[RunView]) -> dict[str, Any]:
     rows = {
         "models": [_model(view, model) for view in views for model in view.models],
         "trials": [_trial(view, trial) for view in views for trial in view.background],
+        "baselines": [row for view in views for row in _baselines(view)],
     }
     on_axis = {view.index for view in plotted(views)}
-    for row in (*rows["models"], *rows["trials"]):
+    for row in chain(*rows.values()):
         for split in () if row["run"] in on_axis else SPLITS:
             row.pop(split, None)
     others = {scale.metric: scale.heading for view in views for scale in view.others}
@@ -55,6 +57,15 @@ def _model(run: RunView, view: ModelView) -> dict[str, Any]:
         "curve": view.details.curve,
         "steps": view.details.steps,
     }
+
+
+def _baselines(run: RunView) -> list[dict[str, Any]]:
+    return [
+        _row(run, name, cost, {"validation": model.validation, "test": model.test})
+        | {"knobs": note, "note": "baseline"}
+        for name, cost, model, note in run.baselines
+        if model
+    ]
 
 
 def _trial(run: RunView, trial: Trial) -> dict[str, Any]:

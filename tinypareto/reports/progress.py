@@ -55,7 +55,7 @@ class Progress:
             budget.time and (record.seconds - record.budget_start) / budget.time,
             budget.trials and ended / budget.trials,
         )
-        complete = [trial for trial in run.trials if trial.state == "complete"]
+        complete = [trial for trial in run.trials if trial.state == "complete" and not trial.baseline]
         points = objective_points(record, ((trial.validation, trial.cost) for trial in complete))
         front = spread(points, SHOWN)
         table = score_table("best so far", "valid.\n(float)")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
-from tinypareto.reports.baselines import linear_score
+from tinypareto.reports.baselines import Baseline, linear_score, named_baselines
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.model_view import ModelView
 from tinypareto.reports.pick import Pick, cheapest_tied
@@ -94,7 +94,12 @@ class RunView:
     def background(self) -> list[Trial]:
         """The trials that have a score and are not on the front."""
         front = {view.model.id for view in self.models}
-        return [t for t in self.run.trials if t.validation and t.state != "failed" and t.id not in front]
+        own = (trial for trial in self.run.trials if not trial.baseline)
+        return [t for t in own if t.validation and t.state != "failed" and t.id not in front]
+
+    @cached_property
+    def baselines(self) -> list[Baseline]:
+        return named_baselines(self.run)
 
     @cached_property
     def pick(self) -> Pick | None:

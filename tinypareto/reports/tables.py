@@ -7,18 +7,28 @@ from tinypareto.constraints.cost import Cost
 from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import other_scales
 from tinypareto.settings.knobs import show_value
+from tinypareto.store.baselines import exported_baselines
 from tinypareto.store.files import write_file
 from tinypareto.store.folder import Run
 
 
 def write_trials(run: Run) -> None:
     record, front = run.record, {model.id for model in run.front}
-    exported = {model.id: model.validation[record.metric] for model in run.models}
+    exported = {
+        model.id: model.validation[record.metric]
+        for model in (*run.models, *exported_baselines(run).values())
+    }
     score = f"validation_{record.metric}"
     shipped = f"{WORDS[record.runtime].precision.lower()}_{score}"
     others = {f"validation_{scale.metric}": scale.metric for scale in other_scales(record)}
     columns = ["trial", "id", "state", "on_front", score, shipped, *others, "folds"]
-    columns += [*Cost.model_fields, "seconds", "family", *record.knobs, "error"]
+    columns += [
+        *Cost.model_fields,
+        "seconds",
+        *dict.fromkeys(["family", *record.knobs]),
+        *["baseline"] * bool(record.baselines),
+        "error",
+    ]
     writer = csv.DictWriter(text := StringIO(), columns, lineterminator="\n")
     writer.writeheader()
     for trial in run.trials:
@@ -33,7 +43,7 @@ def write_trials(run: Run) -> None:
             "folds": len(trial.folds),
             **dict(trial.cost),
             "seconds": round(trial.seconds, 2),
-            "family": record.family,
+            "family": None if trial.baseline else record.family,
             **trial.params,
             "error": trial.error or record.failed_exports.get(trial.id),
         }

@@ -10,18 +10,20 @@ from rich.text import Text
 
 from tinypareto.constraints.cost import Cost, cost_of, show_cost
 from tinypareto.deploy.manifest import Manifest
-from tinypareto.reports.baselines import guess_name, linear_score, repeated_sentence
+from tinypareto.reports.baselines import guess_name, linear_score, named_baselines, repeated_sentence
 from tinypareto.reports.cautions import cautions
 from tinypareto.reports.pick import recommend
 from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import Scale, scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
+from tinypareto.reports.wording import COST_NAMES
 from tinypareto.settings.knobs import Params, show_value
 from tinypareto.settings.units import show_seconds
 from tinypareto.store.folder import Run
 from tinypareto.store.records import Overview, Survey
 
 COST_HEADINGS = {"ram": "RAM", "flash": "flash", "macs": "MACs", "latency": "latency\n(est.)"}
+_SCORE_HEADINGS = ("valid.", "test", "95%\ninterval")
 
 
 def overview_text(overview: Overview, *, knobs: bool) -> Group:
@@ -44,6 +46,11 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
         "Objectives": ", ".join([overview.metric, *overview.costs]),
         "Space": f"{overview.family}, {_survey_sentence(survey)}",
     }
+    for name, cost in overview.baselines.items():
+        costs = (
+            f"{cell} of {COST_NAMES[key]}" for key, cell in zip(COST_HEADINGS, cost_cells(cost), strict=True)
+        )
+        rows[f"Baseline {name}"] = ", ".join(costs)
     if knobs:
         rows |= {f"  {name}": values for name, values in overview.knobs.items()}
     return Group(facts(rows.items()), *notes(data.warnings))
@@ -51,10 +58,9 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
 
 def result_text(run: Run) -> Group:
     record, metric, scale = run.record, run.record.metric, scale_of(run.record)
-    table = score_table("model", "valid.", "test", "95%\ninterval")
+    table = score_table("model", *_SCORE_HEADINGS)
     for model in run.front:
-        scores = (scale.show(split[metric]) for split in (model.validation, model.test))
-        table.add_row(model.id, *scores, scale.span(model.test["interval"]), *cost_cells(model.cost))
+        table.add_row(model.id, *_score_cells(model), *cost_cells(model.cost))
     baselines = (
         f"{guess_name(record)} scores {scale.show(record.data.majority_validation[metric])} in validation "
         f"and {scale.show(record.data.majority_test[metric])} in the test"
@@ -78,10 +84,26 @@ def result_text(run: Run) -> Group:
         table,
         *other_scores("model", [(model.id, model) for model in run.front]),
         facts((model.id, knob_text(model.params) or record.family) for model in run.front),
+        *_baseline_tables(run),
         Text(),
         facts((name, text) for name, text in rows.items() if text),
         *notes(cautions(run)),
     )
+
+
+def _score_cells(model: Manifest) -> list[str]:
+    scale = Scale(model.task, model.metric)
+    scores = (scale.show(split[model.metric]) for split in (model.validation, model.test))
+    return [*scores, scale.span(model.test["interval"])]
+
+
+def _baseline_tables(run: Run) -> list[Table]:
+    table, baselines = score_table("baseline", *_SCORE_HEADINGS), named_baselines(run)
+    for name, cost, model, note in baselines:
+        table.add_row(
+            Text(name + "*" * bool(note)), *(_score_cells(model) if model else "---"), *cost_cells(cost)
+        )
+    return [table, facts((f"{b.name}*", b.note) for b in baselines if b.note)] if baselines else []
 
 
 def other_scores(first: str, models: Sequence[tuple[str, Manifest]]) -> list[Table]:
@@ -112,7 +134,8 @@ def cost_cells(cost: Cost) -> list[str]:
 
 
 def knob_text(params: Params) -> str:
-    """A switch is named when it is on."""
+    """A switch is named when it is on. Of several families, the knobs need not repeat the chosen one."""
+    params = {name.removeprefix(f"{params.get('family')}."): value for name, value in params.items()}
     shown = (
         name if value is True else f"{name}={show_value(value)}"
         for name, value in params.items()
@@ -141,6 +164,7 @@ def _table(first: str, *headings: str) -> Table:
 
 def _survey_sentence(survey: Survey) -> str:
     size = "continuous" if survey.size is None else f"{survey.size:,} point{'s' * (survey.size > 1)}"
+    size = "about " * survey.estimated + size
     sample = "" if survey.priced == survey.size else f" of {survey.priced} drawn"
     counts = {f"over {name}": count for name, count in survey.excluded.items()}
     counts |= {"invalid": survey.invalid, "duplicates": survey.duplicates}

@@ -5,8 +5,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Context
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import islice
 
 import numpy as np
 
@@ -21,10 +22,11 @@ from tinypareto.network.lowering import lower
 from tinypareto.network.opgraph import OpGraph
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.space import Space
-from tinypareto.settings.knobs import Params, Range, all_values
+from tinypareto.settings.knobs import Choice, Params, Range, all_values
 from tinypareto.store.records import Survey
 
 SURVEYED = 600  # points; a smaller space is listed in full
+SLOWNESS = 5  # a space whose networks Keras must build gets this many times fewer points priced
 DESCENTS = 5  # from the nearest misses, where no surveyed point fits
 
 
@@ -42,22 +44,37 @@ def price_candidate(candidate: Candidate, graph: OpGraph, target: Target) -> Cos
     return price(graph, target, pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
 
 
+def _values(span: Range) -> Iterable[float]:
+    """All of them, or else more than are ever listed."""
+    return (
+        all_values(span) if span.size <= SURVEYED else map(span.at, np.linspace(0, 1, SURVEYED + 1).tolist())
+    )
+
+
 class Catalogue:
     def __init__(self, space: Space, target: Target, limits: Limits, seed: int) -> None:
         BACKENDS[target.runtime].require_installed()
         self.space, self._target, self._limits = space, target, limits
         self._cached = lru_cache(maxsize=3000)(self._price)
-        self._size = math.prod(knob.size for knob in space.knobs.values())
-        self.listed = self._size <= SURVEYED
-        if self.listed:
-            rows = product(*map(all_values, space.knobs.values()))
-            self._points = [dict(zip(space.knobs, row, strict=True)) for row in rows]
-        else:
-            self._points = list(self.draw(SURVEYED, np.random.default_rng(seed)))
+        most = self.afford(SURVEYED)
+        drawn = list(self.draw(most, np.random.default_rng(seed)))
+        # A point is drawn once in as many times as its own knobs have values together (Knuth, 1975).
+        odds = [math.prod(space.knobs[name].size for name in space.active(point)) for point in drawn]
+        every = list(islice(self._listing({}), most + 1)) if max(odds) <= most else []
+        self.listed = 0 < len(every) <= most
+        self._points = every if self.listed else drawn
+        self._estimated = not self.listed and len(set(odds)) > 1 and max(odds) < math.inf
+        self._size = len(every) if self.listed else max(odds)
+        if self._estimated:
+            self._size = int(Context(prec=2).create_decimal(int(sum(odds)) // most))
+
+    def afford(self, count: int) -> int:
+        """How many points to price in place of `count`."""
+        return max(count // SLOWNESS, 1) if self.space.family.slow else count
 
     def price(self, params: Params) -> Priced | UserError:
         """The error says why the choices give no network."""
-        return self._cached(json.dumps(params))
+        return self._cached(json.dumps(self.space.essential(params)))
 
     def priced(self, params: Params) -> Priced:
         if isinstance(found := self.price(params), UserError):
@@ -82,7 +99,8 @@ class Catalogue:
 
     def neighbours(self, params: Params) -> Iterator[Params]:
         """The points that differ in one knob."""
-        for name, knob in self.space.knobs.items():
+        params = self.space.essential(params)
+        for name, knob in ((name, self.space.knobs[name]) for name in params):
             if isinstance(knob, Range) and knob.size > 8:
                 here = knob.position(params[name])
                 moves = (-0.3, -0.1, -1 / knob.size, 1 / knob.size, 0.1, 0.3)
@@ -99,7 +117,7 @@ class Catalogue:
             raise next(error for error in map(self.price, self._points) if isinstance(error, UserError))
         if fitting := self.fitting(self._points):
             return fitting
-        nearest = sorted(valid, key=self._excess)[:DESCENTS]
+        nearest = sorted(valid, key=self._excess)[: self.afford(DESCENTS)]
         nearest = nearest if self.listed else sorted(map(self._descend, nearest), key=self._excess)
         if fitting := self.fitting(priced.params for priced in nearest):
             return fitting
@@ -118,7 +136,18 @@ class Catalogue:
             fitting=fitting,
             excluded={name: excluded[name] for name in self._limits.bounds()},
             cheapest={name: min(getattr(cost, field) for cost in costs) for name, field in COSTS.items()},
+            estimated=self._estimated,
         )
+
+    def _listing(self, chosen: Params) -> Iterator[Params]:
+        """Every point that has the `chosen` values, with no idle knob."""
+        name = next((name for name in self.space.active(chosen) if name not in chosen), None)
+        if name is None:
+            yield chosen
+            return
+        knob = self.space.knobs[name]
+        for value in knob.values if isinstance(knob, Choice) else _values(knob):
+            yield from self._listing(chosen | {name: value})
 
     def _price(self, text: str) -> Priced | UserError:
         params = json.loads(text)

@@ -20,6 +20,7 @@ from tinypareto.network.opgraph import WEIGHTED, OpGraph, Tensor
 from tinypareto.network.tflite_reader import read_tflite
 from tinypareto.objectives.task import Array
 from tinypareto.runners.origin import Lineage, Origin, marks_of
+from tinypareto.search_spaces.networks import Networks
 from tinypareto.search_spaces.space import Inherited, Space
 from tinypareto.settings.document import Document
 from tinypareto.settings.template import Template
@@ -51,8 +52,8 @@ def inherit(experiment: Experiment, dataset: Dataset) -> tuple[Experiment, Origi
     return replace(experiment, space=earlier.space, preprocess=earlier.preprocess, start_from=pinned), origin
 
 
-def _meaning(block: Template[Any] | None) -> object:
-    return block and (block.kind, block.written())
+def _meaning(block: Template[Any] | Networks | None) -> object:
+    return block and (getattr(block, "kind", None), block.written())
 
 
 def _read(folder: Path, settings: DataSettings, ours: Dataset) -> tuple[Experiment, Origin]:

@@ -48,7 +48,7 @@ class Ledger:
         if (number := self.numbers.get(priced.candidate.key)) is not None:
             paused = self.run.trials[number]
             return self._update(paused.model_copy(update={"state": "unfinished", "until": until}), 0)
-        trial = Trial(number=len(self.run.trials), params=params, cost=priced.cost, until=until)
+        trial = Trial(number=len(self.run.trials), params=priced.params, cost=priced.cost, until=until)
         self._writer.study.add(trial)
         self._priced.append(priced)
         self.numbers[priced.candidate.key], self.unfinished[trial.number] = trial.number, trial
@@ -59,8 +59,9 @@ class Ledger:
         (result, seconds), trial = outcome, job.trial
         if isinstance(result, Exported):
             self._writer.save_model(trial.id, result.files)
-            self.run = replace(self.run, models=(*self.run.models, result.manifest))
-            self._writer.save_front(self.run)
+            if trial.baseline is None:
+                self.run = replace(self.run, models=(*self.run.models, result.manifest))
+                self._writer.save_front(self.run)
         elif isinstance(result, Trained):
             job = cast(Train, job)
             self._writer.save_checkpoint(job.candidate.key, job.rung.fold, result.checkpoint)

@@ -1,7 +1,8 @@
 """An experiment joined with its data: everything that is settled before the first training."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from subprocess import DEVNULL
 
 import numpy as np
 
@@ -11,21 +12,25 @@ from tinypareto.data.loading import load_dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.data.splits import make_splits
 from tinypareto.errors import UserError
-from tinypareto.experiment.parsing import parse_space
-from tinypareto.experiment.settings import Experiment
+from tinypareto.experiment.settings import Baseline, Experiment
+from tinypareto.experiment.spaces import parse_space
 from tinypareto.objectives.task import Array, Scores
 from tinypareto.runners.catalogue import Catalogue, Priced
 from tinypareto.runners.inheritance import inherit
 from tinypareto.runners.jobs import Problem
 from tinypareto.runners.origin import Origin
+from tinypareto.runners.processes import start_module
 from tinypareto.search_spaces.families import default_space
 from tinypareto.search_spaces.imagenet import load_weights
+from tinypareto.search_spaces.networks import BASELINE
 from tinypareto.search_spaces.space import Space, pipeline_for
 from tinypareto.store.files import npz_bytes
 from tinypareto.store.folder import PREVIEWS, SAMPLES
 from tinypareto.store.records import DataSummary, Overview
 
 PREVIEWED = 12
+
+_start = partial(start_module, stderr=DEVNULL)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,13 @@ class Plan:
             )
         experiment, origin = inherit(experiment, dataset)
         space = make_space(experiment, dataset, origin)
-        experiment = replace(experiment, space=space.family, limits=limits_at_rate(experiment, dataset))
+        fixed = {name: _baseline_space(name, own, space) for name, own in experiment.baselines.items()}
+        space = replace(space, baselines=fixed)
+        baselines = {
+            name: replace(own, space=fixed[name].family) for name, own in experiment.baselines.items()
+        }
+        limits = limits_at_rate(experiment, dataset)
+        experiment = replace(experiment, space=space.family, baselines=baselines, limits=limits)
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
         catalogue = Catalogue(space, experiment.target, experiment.limits, experiment.seed)
         pretrained = {source: load_weights(source) for source in space.weight_sources}
@@ -55,6 +66,16 @@ class Plan:
         return next((found for params in linear for found in self.catalogue.fitting([params])), None)
 
     @cached_property
+    def baselines(self) -> list[Priced]:
+        """The experiment's own, whether or not they fit."""
+        found = []
+        for name in self.catalogue.space.baselines:
+            if isinstance(priced := self.catalogue.price({BASELINE: name}), UserError):
+                raise UserError(str(priced), ("baselines", name))
+            found.append(priced)
+        return found
+
+    @cached_property
     def overview(self) -> Overview:
         experiment, space = self.problem.experiment, self.catalogue.space
         return Overview(
@@ -64,12 +85,13 @@ class Plan:
             metric=experiment.metric,
             costs=experiment.costs,
             limits=experiment.limits.bounds(),
-            family=space.family.kind.name,
+            family=space.family.name,
             knobs={name: str(knob) for name, knob in space.knobs.items()},
             data=self._data_summary(),
             survey=self.catalogue.survey(),
             seed=experiment.seed,
             task=experiment.task.kind.name,
+            baselines={priced.params[BASELINE]: priced.cost for priced in self.baselines},
         )
 
     def sample_files(self) -> dict[str, bytes]:
@@ -117,7 +139,11 @@ class Plan:
             validation_samples=len(validation),
             folds=len(splits.folds),
             refit=splits.refit,
-            warnings=(*splits.warnings, *([origin.note] if (origin := self.problem.origin) else [])),
+            warnings=(
+                *splits.warnings,
+                *([origin.note] if (origin := self.problem.origin) else []),
+                *self.catalogue.space.family.notes,
+            ),
             majority_validation=majority(validation),
             majority_test=majority(splits.test),
             fingerprint=dataset.fingerprint,
@@ -130,8 +156,21 @@ def make_space(experiment: Experiment, dataset: Dataset, origin: Origin | None =
         family = parse_space(
             default_space(_any_pipeline(experiment, dataset).output_shape, experiment.task.kind.name)
         )
+    family = family.opened(_start)
     blocks = (experiment.preprocess, family, experiment.task, experiment.training, experiment.compression)
     return Space(dataset.spec, dataset.classes, *blocks, inherited=origin.inherited if origin else None)
+
+
+def _baseline_space(name: str, own: Baseline, searched: Space) -> Space:
+    blocks = (own.preprocess or searched.preprocess, own.space.opened(_start), own.task, own.training)
+    space = Space(searched.spec, searched.classes, *blocks, own.compression)
+    if space.knobs:
+        raise UserError(
+            f"a baseline is one network, and these are searched: {', '.join(space.knobs)}. Give each one "
+            "value here, under the baseline's own 'preprocess', 'task' or 'training' if it belongs there.",
+            ("baselines", name),
+        )
+    return space
 
 
 def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:

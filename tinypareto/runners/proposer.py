@@ -10,7 +10,7 @@ from tinypareto.runners.catalogue import Priced
 from tinypareto.runners.ledger import Ledger
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.strategies.base import Observation, Point, Proposal, Situation, Strategy
-from tinypareto.search_spaces.space import is_baseline
+from tinypareto.search_spaces.space import is_baseline, is_linear
 from tinypareto.settings.knobs import Params
 from tinypareto.store.folder import cost_objectives, objective_points
 from tinypareto.store.records import Trial
@@ -27,6 +27,7 @@ class Proposer:
     ) -> None:
         self._ledger, self._strategy, self._effort = ledger, strategy, effort
         self._catalogue, self._run = plan.catalogue, plan.overview
+        self._baselines = plan.baselines
         self._batch: Iterator[Proposal] = iter(())
 
     def untried(self) -> list[Priced]:
@@ -44,9 +45,15 @@ class Proposer:
         if catalogue.listed:
             return new(catalogue.starters)
         complete = [trial for trial in own if trial.state == "complete"]
-        front = spread(objective_points(self._run, ((t.validation, t.cost) for t in complete)), EXPLORED)
-        usual = new([*catalogue.starters, *around([complete[index] for index in front], FRESH_DRAWS)])
-        return usual or new(around(own, LAST_DRAWS))
+        points = objective_points(self._run, ((trial.validation, trial.cost) for trial in complete))
+        front = spread(points, catalogue.afford(EXPLORED))
+        usual = new(
+            [
+                *catalogue.starters,
+                *around([complete[index] for index in front], catalogue.afford(FRESH_DRAWS)),
+            ]
+        )
+        return usual or new(around(own, catalogue.afford(LAST_DRAWS)))
 
     def next_of_batch(self, affordable: Callable[[Priced], bool]) -> Proposal | None:
         """One more from the last `propose`, at a small part of its cost."""
@@ -59,6 +66,9 @@ class Proposer:
     def propose(
         self, options: Sequence[Priced], affordable: Callable[[Priced], bool], workers: int
     ) -> Proposal | None:
+        for baseline in self._baselines:
+            if baseline.candidate.key not in self._ledger.numbers:
+                return Proposal(self._point(baseline))
         if not (options or self._strategy.pauses):
             return None
         run, ledger, taken = self._run, self._ledger, self._ledger.numbers
@@ -75,7 +85,7 @@ class Proposer:
             error = chance if trial.state == "failed" else outlook.expected(errors) if errors else None
             return Observation(self._point(ledger.priced(trial)), trial.state, errors, error)
 
-        baselines = [t for t in ledger.run.trials if is_baseline(t.params) and t.state == "complete"]
+        baselines = [t for t in ledger.run.trials if is_linear(t.params) and t.state == "complete"]
         situation = Situation(
             knobs=self._catalogue.space.knobs,
             options=[self._point(option) for option in options if affordable(option)],
@@ -96,4 +106,6 @@ class Proposer:
     def _point(self, priced: Priced) -> Point:
         cost = priced.cost
         size = (cost.macs, cost.flash_bytes)
-        return Point(priced.params, cost_objectives(self._run, cost), size, self._effort(priced))
+        params = priced.params if is_baseline(priced.params) else self._catalogue.space.filled(priced.params)
+        idle = frozenset(params.keys() - priced.params.keys())
+        return Point(params, cost_objectives(self._run, cost), size, self._effort(priced), idle)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tinypareto.objectives.pareto import Floats, non_dominated, spread
 from tinypareto.runners.rungs import Outlook
+from tinypareto.store.baselines import exported_baselines
 from tinypareto.store.folder import Run, cost_objectives
 from tinypareto.store.records import Trial
 
@@ -14,7 +15,7 @@ NEAR_TWIN = 0.01  # in error
 
 
 class Standings:
-    """Of the trials that are complete, unless their export failed."""
+    """Of the trials that are complete, unless their export failed. The experiment's baselines rival none."""
 
     def __init__(self, run: Run, rungs: int, finalists: int) -> None:
         self._record, self._rungs, self._finalists = run.record, rungs, finalists
@@ -24,11 +25,13 @@ class Standings:
             model.id: run.record.error(model.validation[run.record.metric]) for model in run.models
         }
         self._int8 = np.zeros(0)  # errors; NaN for a trial that is not exported
-        failed = run.record.failed_exports
-        self.add(*(trial for trial in run.trials if trial.state == "complete" and trial.id not in failed))
+        self._baselines: list[Trial] = []  # complete, and still to be exported
+        ended = {*run.record.failed_exports, *exported_baselines(run)}
+        self.add(*(trial for trial in run.trials if trial.state == "complete" and trial.id not in ended))
 
     def add(self, *trials: Trial) -> None:
-        record = self._record
+        self._baselines += [trial for trial in trials if trial.baseline is not None]
+        record, trials = self._record, tuple(trial for trial in trials if trial.baseline is None)
         rows = [[*map(record.error, trial.rungs), *cost_objectives(record, trial.cost)] for trial in trials]
         both = [*self._trials, *trials]
         order = np.argsort([trial.number for trial in both])
@@ -51,6 +54,7 @@ class Standings:
         """An exported trial competes with its int8 score, which may let another one in.
 
         The best is first, unless it barely leads an export: a row of such near twins would take all the time.
+        Baselines go before all, once the front has a model.
         """
         record, points, waiting = self._record, self._points.copy(), np.isnan(self._int8)
         points[~waiting, 0] = self._int8[~waiting]
@@ -59,7 +63,8 @@ class Standings:
         rows = rows[spread(points[rows], self._finalists)]
         lead = points[~waiting, 0].min(initial=np.inf) - points[rows, 0]
         twins = (lead > 0) & (lead < NEAR_TWIN)
-        return [self._trials[row] for row in rows[np.argsort(twins, kind="stable")] if waiting[row]]
+        own = [self._trials[row] for row in rows[np.argsort(twins, kind="stable")] if waiting[row]]
+        return self._baselines + own if self._exported else own + self._baselines
 
     @cached_property
     def hopefuls(self) -> list[Trial]:
@@ -67,7 +72,8 @@ class Standings:
         waiting = np.flatnonzero(np.isnan(self._int8))
         first = waiting[non_dominated(self._points[waiting])]
         others = np.setdiff1d(waiting, first)
-        return [self._trials[row] for row in (*first, *others[non_dominated(self._points[others])])]
+        rows = (*first, *others[non_dominated(self._points[others])])
+        return [self._trials[row] for row in rows] + self._baselines
 
     @property
     def _points(self) -> Floats:

@@ -21,14 +21,14 @@ class Candidate:
     compression: Compression
     inherits: str = ""  # the digest of the earlier model whose weights the body begins with
     pretrained: tuple[str, int] | None = None  # where ImageNet weights are, and how many layers take them
+    baseline: str = ""  # its name; it is another model than an equal one of the space
 
     @cached_property
     def key(self) -> str:
         """Equal for duplicates, whichever knobs led to them. It names checkpoints and seeds the training."""
         parts = (self.pipeline.steps, self.architecture, self.task, self.recipe, self.compression)
-        return sha256(repr((*parts, *filter(None, (self.inherits, self.pretrained)))).encode()).hexdigest()[
-            :16
-        ]
+        given = filter(None, (self.inherits, self.pretrained, self.baseline))
+        return sha256(repr((*parts, *given)).encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
         return hash(self.key)

@@ -1,7 +1,7 @@
 """What a family of networks provides."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tinypareto.data.preprocess.step import Step
 from tinypareto.network.architecture import Architecture
@@ -25,6 +25,10 @@ class Family(Settings):
     def steps(self) -> tuple[Step, ...]:
         """Preprocessing that the family's own knobs ask for."""
         return ()
+
+    def written(self) -> dict[str, Any]:
+        """The `space` that gives this network alone."""
+        return {"family": self.name, **self.model_dump(mode="json")}
 
     @abstractmethod
     def body(self, input_shape: Shape) -> Architecture:

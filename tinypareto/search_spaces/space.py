@@ -1,6 +1,7 @@
 """The knobs of an experiment, and the candidate that a choice of them gives."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -15,12 +16,13 @@ from tinypareto.objectives.task import Task
 from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.dense import Linear
 from tinypareto.search_spaces.family import Family
+from tinypareto.search_spaces.networks import BASELINE, FAMILY, Networks
 from tinypareto.settings.base import Settings
-from tinypareto.settings.knobs import Knob, Params, all_values
+from tinypareto.settings.knobs import Knob, Params
 from tinypareto.settings.template import Template
 from tinypareto.training.recipe import Compression, Recipe
 
-BASELINE = {"family": Linear.name}
+LINEAR = {FAMILY: Linear.name}
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,39 @@ class Space:
     spec: SampleSpec
     classes: tuple[str, ...]
     preprocess: tuple[Template[Step], ...]
-    family: Template[Family]
+    family: Networks
     task: Template[Task]
     training: Template[Recipe]
     compression: Template[Compression]
     inherited: Inherited | None = None
+    baselines: Mapping[str, "Space"] = field(default_factory=dict)  # by name; none has a knob
 
     @cached_property
     def knobs(self) -> dict[str, Knob]:
-        return _knobs(self.family, *self.preprocess, self.task, self.training, self.compression)
+        return self.family.knobs | self._common
+
+    @cached_property
+    def _common(self) -> dict[str, Knob]:
+        return _knobs(*self.preprocess, self.task, self.training, self.compression)
+
+    @cached_property
+    def _middle(self) -> Params:
+        return {name: knob.at(0.5) for name, knob in self.knobs.items()}
+
+    def filled(self, params: Params) -> Params:
+        """With a middling value for each knob that `params` lacks."""
+        return self._middle | params
+
+    def active(self, params: Params) -> list[str]:
+        """The knobs that bear on the candidate, each after those that decide whether it does."""
+        return list(dict.fromkeys([*self.family.active(self.filled(params)), *self._common]))
+
+    def essential(self, params: Params) -> Params:
+        """A value for each knob that bears on the candidate, and for no other."""
+        if is_baseline(params):
+            return params
+        active = set(self.active(params))
+        return {name: value for name, value in self.filled(params).items() if name in active}
 
     @property
     def prunes(self) -> bool:
@@ -54,6 +80,8 @@ class Space:
 
     def candidate(self, params: Params) -> Candidate:
         """Raises `InvalidArchitectureError` or `UserError` where the choices do not go together."""
+        if BASELINE in params:
+            return replace(self.baselines[params[BASELINE]].candidate({}), baseline=params[BASELINE])
         family, recipe, compression = self._network_settings(params)
         pipeline = pipeline_for(self.spec, self.preprocess, params, family.steps())
         start, task = self._start(params), self.task.resolve(params)
@@ -74,16 +102,17 @@ class Space:
     @property
     def weight_sources(self) -> list[str]:
         """Where any candidate's ImageNet weights come from."""
-        knob = self.family.searched.get("weights")
-        sources = all_values(knob) if knob else [self.family.fixed.get("weights")]
-        return [] if self.inherited else [source for source in sources if source]
+        others = [source for space in self.baselines.values() for source in space.weight_sources]
+        return list(dict.fromkeys(others + ([] if self.inherited else self.family.weight_sources)))
 
     def baseline(self, params: Params) -> Params:
         """The linear model on the same preprocessing and task as `params`."""
-        return BASELINE | {name: params[name] for name in _knobs(*self.preprocess, self.task)}
+        return LINEAR | {name: params[name] for name in _knobs(*self.preprocess, self.task)}
 
     def written(self, params: Params) -> dict[str, Any]:
         """The blocks of an experiment file that give this candidate alone."""
+        if BASELINE in params:
+            return self.baselines[params[BASELINE]].written({})
         family, recipe, compression = self._network_settings(params)
         steps, task = [step.resolve(params) for step in self.preprocess], self.task.resolve(params)
 
@@ -93,7 +122,7 @@ class Space:
         return {
             "data": {"preprocess": [{step.name: plain(step)} for step in steps]},
             "task": {"name": task.name, **plain(task)},
-            "space": {"family": family.name, **family.model_dump(mode="json")},
+            "space": family.written(),
             **({"start_from": start.path} if (start := self._start(params)) else {}),
             "training": plain(recipe),
             "compression": plain(compression),
@@ -108,11 +137,20 @@ class Space:
             # Thousands of inputs overfit at the usual learning rate.
             inputs = prod(pipeline_for(self.spec, self.preprocess, params).output_shape)
             return Linear(), Recipe(learning_rate=min(Recipe().learning_rate, 10 / inputs)), Compression()
-        return self.family.resolve(params), self.training.resolve(params), self.compression.resolve(params)
+        return (
+            self.family.resolve(self.filled(params)),
+            self.training.resolve(params),
+            self.compression.resolve(params),
+        )
+
+
+def is_linear(params: Params) -> bool:
+    return LINEAR.items() <= params.items()
 
 
 def is_baseline(params: Params) -> bool:
-    return BASELINE.items() <= params.items()
+    """Whether it is from outside the space: the linear model, or one of the experiment's `baselines`."""
+    return is_linear(params) or BASELINE in params
 
 
 def pipeline_for(

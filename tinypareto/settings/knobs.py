@@ -1,6 +1,7 @@
 """A knob: the values that the search may give to one setting."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -87,6 +88,12 @@ class Range(Settings):
 
 
 Knob = Choice | Range
+
+
+def choice_of(values: Iterable[Any]) -> Choice:
+    """Each value once, and numbers in order."""
+    choice = Choice(tuple({repr(value): value for value in values}.values()))
+    return Choice(tuple(sorted(choice.values))) if choice.ordered else choice
 
 
 def all_values(knob: Knob) -> tuple[Any, ...]:

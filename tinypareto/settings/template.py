@@ -1,6 +1,6 @@
 """A block of settings in which some are knobs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import UnionType
@@ -10,7 +10,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from tinypareto.errors import KeyPath, UserError, suggest
 from tinypareto.settings.base import Settings, readable
-from tinypareto.settings.knobs import Choice, Knob, Params, Range
+from tinypareto.settings.knobs import Choice, Knob, Params, Range, choice_of
 
 S = TypeVar("S", bound=Settings, covariant=True)
 MAX_PARTS = 32
@@ -45,7 +45,7 @@ class Template(Generic[S]):
             if part := _part_kind(kind.model_fields[field].annotation):
                 parts[field] = _read_parts(part, written, (*key, field), prefix + field.removesuffix("s"))
                 continue
-            knob = _read_knob(kind, field, written, (*key, field))
+            knob = read_knob(kind, field, written, (*key, field))
             if knob.size == 1:
                 fixed[field] = knob.at(0)
             else:
@@ -62,9 +62,29 @@ class Template(Generic[S]):
             name: knob for parts in self.parts.values() for part in parts for name, knob in part.knobs.items()
         }
 
+    def is_off(self, params: Params) -> bool:
+        """Whether this is a `Part` that is left out."""
+        switch = getattr(self.kind, "switch", "")
+        return bool(
+            (params[self.prefix + switch] if switch in self.searched else self.fixed.get(switch)) == 0
+        )
+
+    def active(self, params: Params) -> Iterator[str]:
+        """The knobs that bear on the result, each after any that can make it idle."""
+        if (switch := getattr(self.kind, "switch", "")) in self.searched:
+            yield self.prefix + switch
+        if not self.is_off(params):
+            yield from (self.prefix + field for field in self.searched if field != switch)
+            yield from (
+                name for parts in self.parts.values() for part in parts for name in part.active(params)
+            )
+
     def resolve(self, params: Params) -> S:
         chosen = {field: params[self.prefix + field] for field in self.searched}
-        parts = {field: [part.resolve(params) for part in parts] for field, parts in self.parts.items()}
+        parts = {
+            field: [part.resolve(params) for part in parts if not part.is_off(params)]
+            for field, parts in self.parts.items()
+        }
         return self.kind.parse({**self.fixed, **chosen, **parts}, self.key)
 
     def written(self) -> dict[str, Any]:
@@ -92,7 +112,7 @@ def _read_parts(kind: type[Part], raw: object, key: KeyPath, name: str) -> tuple
     return tuple(Template.parse(kind, part, (*key, at), f"{name}{at + 1}.") for at, part in enumerate(raw))
 
 
-def _read_knob(kind: type[Settings], field: str, written: Any, key: KeyPath) -> Knob:
+def read_knob(kind: type[Settings], field: str, written: Any, key: KeyPath) -> Knob:
     """A plain value is a knob of size one."""
     adapter, types = _adapter(kind, field), _types(kind.model_fields[field].annotation)
 
@@ -119,8 +139,7 @@ def _read_knob(kind: type[Settings], field: str, written: Any, key: KeyPath) -> 
         options = written if isinstance(written, list) and tuple not in types else [written]
     if not isinstance(options, list) or not options:
         raise UserError(f"{written!r:.60} offers nothing to choose from. List at least one value.", key)
-    choice = Choice(tuple({repr(value): value for value in map(checked, options)}.values()))
-    return Choice(tuple(sorted(choice.values))) if choice.ordered else choice
+    return choice_of(map(checked, options))
 
 
 @cache

@@ -7,6 +7,7 @@ from pydantic import Field
 from tinypareto.constraints.cost import Cost, LayerCost
 from tinypareto.objectives.metrics import error_of
 from tinypareto.objectives.task import Scores
+from tinypareto.search_spaces.networks import BASELINE
 from tinypareto.settings.base import Settings
 from tinypareto.settings.knobs import Params
 
@@ -23,6 +24,7 @@ class Survey(Settings):
     fitting: int
     excluded: dict[str, int]  # by limit; one point may break several
     cheapest: dict[str, float]  # the least of each cost among the valid points
+    estimated: bool = False  # whether `size` is worked out from the sample, as where some knobs can be idle
 
 
 class DataSummary(Settings):
@@ -59,6 +61,7 @@ class Overview(Settings):
     data: DataSummary
     seed: int
     task: str = "classification"
+    baselines: dict[str, Cost] = Field(default_factory=dict)  # by name
 
     def error(self, score: float) -> float:
         """A score of the objective, from 0 for a perfect one to about 1 for a useless one."""
@@ -109,8 +112,13 @@ class Trial(Settings):
     error: str | None = None
 
     @property
+    def baseline(self) -> str | None:
+        """Its name under the experiment's `baselines`. Such a trial is never on the front."""
+        return self.params.get(BASELINE)
+
+    @property
     def id(self) -> str:
-        return f"m{self.number:03d}"
+        return f"{'m' if self.baseline is None else 'b'}{self.number:03d}"
 
 
 class Details(Settings):

@@ -13,6 +13,8 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from tinypareto.objectives.metrics import METRICS
+from tinypareto.search_spaces.networks import FAMILY
+from tinypareto.search_spaces.space import is_linear
 from tinypareto.settings.knobs import Choice, Knob, Params, show_value
 from tinypareto.store.folder import RECORD_ATTRIBUTE, cost_objectives
 from tinypareto.store.records import Overview, Trial
@@ -83,7 +85,7 @@ class Study:
         return database
 
     def _distributions(self, trial: Trial) -> dict[str, BaseDistribution]:
-        return {name: distribution(knob) for name, knob in self._knobs.items() if name in trial.params}
+        return {name: distribution(self._knobs[name]) for name in optuna_params(self._knobs, trial.params)}
 
 
 def distribution(knob: Knob) -> BaseDistribution:
@@ -95,7 +97,9 @@ def distribution(knob: Knob) -> BaseDistribution:
 
 
 def optuna_params(knobs: Mapping[str, Knob], params: Params) -> Params:
-    return {name: _scalar(value) for name, value in params.items() if name in knobs}
+    """The linear baseline's family is no value of the knob that chooses among the space's."""
+    own = (name for name in params if name in knobs and not (name == FAMILY and is_linear(params)))
+    return {name: _scalar(params[name]) for name in own}
 
 
 def _scalar(value: Any) -> Any:

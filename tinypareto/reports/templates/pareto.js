@@ -5,9 +5,9 @@ const crowded = data.runs.length > 6; // more runs than colours
 const passes = (row, bounds) =>
   Object.entries(bounds).every(([axis, bound]) => (rises(axis) ? row[axis] >= bound : row[axis] <= bound));
 
-function hoverText({ id, run, note, text, knobs, key }) {
+function hoverText({ id, run, note, text, knobs }) {
   const lines = [
-    `${text.validation} in validation${key ? `, ${text.test} in the test (${data.runs[run].precision})` : ""}`,
+    `${text.validation} in validation${text.test ? `, ${text.test} in the test (${data.runs[run].precision})` : ""}`,
     `${text.ram} RAM, ${text.flash} flash`,
     `${text.macs} MACs, ${text.latency} (estimate)`,
     ...(knobs.match(/\S.{0,40}(?=\s|$)/g) ?? []),
@@ -81,14 +81,23 @@ function frontTraces(run, { x, y, bounds, shown }) {
 function drawPareto(view) {
   const { x, y } = view;
   const plot = $("#pareto");
-  const rows = [...data.models, ...data.trials].filter((row) => y in row);
+  const rows = [...data.models, ...data.trials, ...data.baselines].filter((row) => y in row);
   const [across, up] = [new Axis("x", x, rows), new Axis("y", y, rows)];
   const trials = data.runs.map((_, run) => {
-    const own = rows.filter((row) => row.run === run && !row.key);
+    const own = data.trials.filter((row) => row.run === run && y in row);
     const marker = { size: 5, color: several ? runColor(run) : color("faint"), opacity: crowded ? 0.12 : 0.45 };
     return dots(thinned(own, across, up), x, y, { marker });
   });
-  return draw(plot, [...trials, ...data.runs.flatMap((_, run) => frontTraces(run, view))], {
+  const fixed = data.baselines.filter((row) => y in row);
+  const baselines = dots(fixed, x, y, {
+    mode: crowded ? "markers" : "markers+text",
+    marker: { symbol: "x", size: 9, color: fixed.map((row) => (several ? runColor(row.run) : color("text"))) },
+    text: fixed.map((row) => plain(row.id)),
+    textposition: "bottom left",
+    textfont: { color: color("text") },
+    cliponaxis: false,
+  });
+  return draw(plot, [...trials, ...(fixed.length ? [baselines] : []), ...data.runs.flatMap((_, run) => frontTraces(run, view))], {
     xaxis: across.style(plot.clientWidth),
     yaxis: up.style(plot.clientHeight),
     margin: { l: 48, r: 12, t: 20, b: 44 },

@@ -17,6 +17,7 @@ class Point:
     costs: Sequence[float]  # the cost objectives
     size: Sequence[float]  # positive measures of the network that bear on its quality, such as MACs
     effort: float  # the training time, predicted from shape alone so that runs repeat
+    idle: frozenset[str] = frozenset()  # knobs that do not bear on this network; they hold a middling value
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,12 @@ class Situation:
 
     def nearest(self, params: Params) -> Point:
         """The option most like a point that `offer` refused."""
-        wanted, *others = self.positions([params, *(option.params for option in self.options)])
-        return self.options[int(np.abs(others - wanted).sum(axis=1).argmin())]
+        # Only an option's own knobs can differ. The mean over them favours no family for having few.
+        options = self.options
+        own = [option.params | {name: params[name] for name in option.idle} for option in options]
+        wanted, *others = self.positions([params, *own])
+        counts = [max(len(self.knobs) - len(option.idle), 1) for option in options]
+        return options[int((np.abs(others - wanted).sum(axis=1) / counts).argmin())]
 
     def positions(self, points: Sequence[Params]) -> Floats:
         """A row a point. An ordered knob is one column from 0 to 1; any other has a column for each value."""

@@ -31,5 +31,5 @@ def _children(situation: Situation, rng: np.random.Generator) -> Iterator[Params
         return
     scores = random_scores(population, rng)
     for index in sorted(rng.permutation(len(population))[:TOURNAMENT], key=scores.__getitem__):
-        children = list(mutants(situation.knobs, population[index].point.params, rng))
+        children = list(mutants(situation.knobs, population[index].point, rng))
         yield from (children[child] for child in rng.permutation(len(children)))

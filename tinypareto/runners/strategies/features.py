@@ -18,14 +18,16 @@ class Features:
     """The knobs, the log sizes, and a capacity, all centred on `sample`.
 
     Capacity is the sum of the knobs, each signed by whether it makes a network larger. What is learned of one
-    such knob then carries over to the others, before there are enough trials to tell them apart.
+    such knob then carries over to the others, before there are enough trials to tell them apart. An idle knob
+    lies at the centre, where it adds nothing.
     """
 
     def __init__(self, knobs: Mapping[str, Knob], sample: Sequence[Point]) -> None:
         self._knobs = knobs
         raw = self._raw(sample)
-        self._centre, count = raw.mean(axis=0), raw.shape[1] - len(sample[0].size)
-        settings, sizes = np.hsplit(raw - self._centre, [count])
+        self._centre = np.nansum(raw, axis=0) / np.maximum(np.isfinite(raw).sum(axis=0), 1)
+        count = raw.shape[1] - len(sample[0].size)
+        settings, sizes = np.hsplit(np.nan_to_num(raw - self._centre), [count])
         effects = np.linalg.solve(settings.T @ settings + 0.1 * np.eye(count), settings.T @ sizes[:, 0])
         ordered = [k.ordered for k in knobs.values() for _ in range(1 if k.ordered else int(k.size))]
         capacity = np.append(np.tanh(effects / CLEAR_EFFECT) * ordered, np.zeros(sizes.shape[1]))
@@ -33,12 +35,15 @@ class Features:
         self._mixing = np.column_stack([np.diag(scales), capacity])
 
     def of(self, points: Sequence[Point]) -> Floats:
-        return (self._raw(points) - self._centre) @ self._mixing
+        return np.nan_to_num(self._raw(points) - self._centre) @ self._mixing
 
     def _raw(self, points: Sequence[Point]) -> Floats:
+        """NaN where a knob is idle."""
         columns = [
             _columns(knob, [point.params[name] for point in points]) for name, knob in self._knobs.items()
         ]
+        for name, column in zip(self._knobs, columns, strict=True):
+            column[[name in point.idle for point in points]] = np.nan
         return np.column_stack([*columns, np.log([point.size for point in points])])
 
 

@@ -41,8 +41,8 @@ class KnownCost(Strategy):
         gain, candidates, climbed = _Gain(situation, rng), list(situation.options), []
         gains = gain.of(candidates)
         for _ in range(CLIMBS):
-            ranked = (candidates[index].params for index in np.argsort(-gains))
-            if (start := next((params for params in ranked if params not in climbed), None)) is None:
+            ranked = (candidates[index] for index in np.argsort(-gains))
+            if (start := next((point for point in ranked if point not in climbed), None)) is None:
                 break
             climbed.append(start)
             if near := list(filter(None, map(situation.offer, mutants(situation.knobs, start, rng)))):

@@ -20,6 +20,7 @@ POPULATION = 10  # of NSGA-II; Optuna's 50 is meant for thousands of trials
 
 class OptunaStrategy(Strategy):
     asks: int  # refused suggestions, before the option nearest to the last one is taken
+    omits_idle: bool  # NSGA-II breeds only the knobs that all trials have, so it keeps them
 
     @abstractmethod
     def sampler(self, seed: int) -> BaseSampler: ...
@@ -36,7 +37,7 @@ class OptunaStrategy(Strategy):
             sampler=self.sampler(int(rng.integers(2**31))),
             directions=["minimize"] * (1 + len(situation.options[0].costs)),
         )
-        study.add_trials(_frozen(situation, trial, space) for trial in situation.trials)
+        study.add_trials(_frozen(situation, trial, space, self.omits_idle) for trial in situation.trials)
         for _ in range(self.asks):
             asked = study.ask(space)
             params = {name: _decode(knob, asked.params[name]) for name, knob in situation.knobs.items()}
@@ -47,21 +48,24 @@ class OptunaStrategy(Strategy):
 
 
 class Tpe(OptunaStrategy):
-    asks = 4
+    asks, omits_idle = 4, True
 
     def sampler(self, seed: int) -> BaseSampler:
         return TPESampler(seed=seed)
 
 
 class Nsga2(OptunaStrategy):
-    asks = 50
+    asks, omits_idle = 50, False
 
     def sampler(self, seed: int) -> BaseSampler:
         return NSGAIISampler(population_size=POPULATION, seed=seed)
 
 
-def _frozen(situation: Situation, trial: Observation, space: dict[str, BaseDistribution]) -> FrozenTrial:
-    params = {name: encode(knob, trial.point.params[name]) for name, knob in situation.knobs.items()}
+def _frozen(
+    situation: Situation, trial: Observation, space: dict[str, BaseDistribution], omit_idle: bool
+) -> FrozenTrial:
+    space = {name: kind for name, kind in space.items() if not (omit_idle and name in trial.point.idle)}
+    params = {name: encode(situation.knobs[name], trial.point.params[name]) for name in space}
     if trial.state == "unfinished" or trial.error is None:
         return create_trial(state=TrialState.RUNNING, params=params, distributions=space)
     return create_trial(

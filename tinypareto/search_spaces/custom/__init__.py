@@ -1,0 +1,1 @@
+"""A space of the user's own: layers written in YAML."""

@@ -1,0 +1,1 @@
+"""A KerasTuner build function as a space."""
