@@ -17,6 +17,7 @@ space:
 training:
   steps: 700
   batch_size: 64
+  learning_rate: [0.01, 0.02]
   augment: [flip, shift, erase]
 device: ncs2
 objectives: [map, latency]

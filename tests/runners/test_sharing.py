@@ -59,7 +59,7 @@ def test_another_process_reads_the_drivers_copy_which_has_no_name(tmp_path, monk
 
 def test_without_proc_each_worker_gets_a_copy(tmp_path, monkeypatch):
     monkeypatch.setattr(sharing, "LEAST_BYTES", 50_000)
-    monkeypatch.setattr(sharing, "OPEN_FILES", str(tmp_path / "absent"))
+    monkeypatch.setattr("os.getpid", lambda: "absent")
     problem = plan_of(experiment(tmp_path)).problem
     sharing.share(problem)
     assert np.array_equal(pickle.loads(sent(problem)).dataset.x, problem.dataset.x)

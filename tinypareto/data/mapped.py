@@ -1,15 +1,14 @@
 """Arrays of samples that may be larger than memory: they are mapped from a file, and passed in blocks."""
 
+import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 
 from tinypareto.errors import UserError
@@ -31,7 +30,7 @@ def blocks(x: NDArray[Any]) -> Iterator[NDArray[Any]]:
 
 def assembled(parts: Iterable[NDArray[Any]], shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """The parts one after another, in C order."""
-    x = np.empty(shape, dtype) if prod(shape) * dtype.itemsize <= LARGE_BYTES else _on_disk(shape, dtype)
+    x = np.empty(shape, dtype) if prod(shape) * dtype.itemsize <= LARGE_BYTES else on_disk(shape, dtype)
     start = 0
     for part in parts:
         x[start : start + len(part)] = part
@@ -43,8 +42,8 @@ def rows_of(x: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
     return assembled((x[rows[span]] for span in spans(x, len(rows))), (len(rows), *x.shape[1:]), x.dtype)
 
 
-def _on_disk(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The file lasts as long as the array and its views."""
+def on_disk(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The file has no name, and goes with its last reader, however the processes end."""
     size, folder = prod(shape) * dtype.itemsize, tempfile.gettempdir()
     if size > shutil.disk_usage(folder).free:  # a full disk under a mapping kills the process
         raise UserError(
@@ -52,8 +51,9 @@ def _on_disk(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
             "with room.",
             ("data", "path"),
         )
-    with tempfile.NamedTemporaryFile(prefix="tinypareto-", suffix=".npy", delete=False) as file:
-        path = Path(file.name)
-    x: NDArray[Any] = open_memmap(path, "w+", dtype, shape)
-    weakref.finalize(x.base, path.unlink, missing_ok=True)
+    with tempfile.TemporaryFile() as file:
+        x = np.memmap(file, dtype, "w+", shape=shape)
+        descriptor = os.dup(file.fileno())
+    weakref.finalize(x, os.close, descriptor)
+    x.filename = f"/proc/{os.getpid()}/fd/{descriptor}"  # by which Linux lets this user's workers open it
     return x

@@ -1,10 +1,7 @@
 """One copy of a large array for the driver and all its local workers: a file that each of them maps."""
 
-import os
 import pickle
-import tempfile
 import threading
-import weakref
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tinypareto.data.mapped import on_disk
+from tinypareto.errors import UserError
 from tinypareto.runners.jobs import Problem
 
 LEAST_BYTES = 16 * 1024**2
-OPEN_FILES = "/proc/{}/fd"  # where Linux lets a process's own user open its files, the nameless ones too
 
 _guard = threading.Lock()  # each worker's thread asks at once
 
@@ -29,8 +27,8 @@ def share(problem: Problem) -> None:
         for owner, name in fields:
             array = owner[name]
             if isinstance(array, np.ndarray) and array.nbytes >= LEAST_BYTES and _mapping(array) is None:
-                with suppress(OSError):  # with a full disk or without /proc, each worker gets a copy
-                    mapped = _in_nameless_file(array)
+                with suppress(UserError):  # with a full disk, each worker gets a copy
+                    (mapped := np.asarray(on_disk(array.shape, array.dtype)))[...] = array
                     for other, field in fields:
                         if other[field] is array:
                             other[field] = mapped
@@ -62,18 +60,3 @@ def _mapping(array: NDArray[Any]) -> np.memmap[Any, Any] | None:
     ):
         return array
     return None
-
-
-def _in_nameless_file(array: NDArray[Any]) -> NDArray[Any]:
-    """The file is the user's alone, and goes with its last reader, however the processes end."""
-    with tempfile.TemporaryFile() as file:
-        link = Path(OPEN_FILES.format(os.getpid()))
-        (link / str(file.fileno())).stat()
-        for block in np.array_split(array, max(array.nbytes // LEAST_BYTES, 1)):
-            file.write(block.tobytes())
-        file.flush()
-        mapped = np.memmap(file, array.dtype, "r", shape=array.shape)
-        descriptor = os.dup(file.fileno())
-    weakref.finalize(mapped, os.close, descriptor)
-    mapped.filename = str(link / str(descriptor))
-    return np.asarray(mapped)

@@ -11,11 +11,12 @@ from tinypareto.errors import UserError
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Conv
 from tinypareto.network.pruning import channel_groups
-from tinypareto.search_spaces.mobilenet import HUB, V2_BLOCKS, MobileNetV2
+from tinypareto.search_spaces.mobilenet import HUB, STEM, V2_BLOCKS, MobileNetV2
 from tinypareto.training.parameters import NORM_EPSILON, Floats, Layout, Slot, Weights
 
 REPOSITORY, FILE = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
 TIMM_EPSILON = 1e-5
+SLICE_GAIN = 0.2  # a slice has much to relearn, and smaller kernels before a batch norm learn faster
 KEY = ("space", "weights")
 
 _WHOLE = Layout(MobileNetV2().body((32, 32, 3)))
@@ -52,6 +53,7 @@ def sliced(weights: Weights, network: Architecture, layers: int) -> Weights:
     def chosen(index: int) -> NDArray[np.intp]:
         return np.resize(np.argsort(-worth[groups[index]], kind="stable"), network.nodes[index].shape[-1])
 
+    gain = SLICE_GAIN if network.nodes[1].shape[-1] < STEM else 1
     given: dict[Slot, Floats] = {}
     for index in _WHOLE.weighted[:layers]:
         node, kernel, own = network.nodes[index], weights[index, "kernel"], chosen(index)
@@ -59,7 +61,7 @@ def sliced(weights: Weights, network: Architecture, layers: int) -> Weights:
             kernel = kernel.mean(axis=2, keepdims=True).repeat(3, axis=2) * 3 / network.input_shape[-1]
         kernel = kernel[:, :, chosen(node.inputs[0])]
         kernel = kernel[..., own] if isinstance(node.layer, Conv) else kernel
-        given[index, "kernel"] = (kernel * rng.normal(1, 0.01, kernel.shape)).astype(np.float32)
+        given[index, "kernel"] = (kernel * rng.normal(1, 0.01, kernel.shape) * gain).astype(np.float32)
         given[index, "scale"], given[index, "bias"] = (
             weights[index, "scale"][own],
             weights[index, "bias"][own],

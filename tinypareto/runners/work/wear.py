@@ -23,7 +23,8 @@ class Wear:
 
     def is_spent(self, outcome: Outcome) -> bool:
         """Call it after each job."""
-        self._jobs, held = self._jobs + 1, psutil.Process().memory_info().rss
+        memory = psutil.Process().memory_info()
+        self._jobs, held = self._jobs + 1, memory.rss - getattr(memory, "shared", 0)  # less the mapped data
         if self._jobs <= WARM_JOBS:
             self._warm_bytes = held
         grown = held > self._warm_bytes + GROWTH_BYTES and time.monotonic() - self._born > LEAST_SECONDS
