@@ -67,7 +67,7 @@ def test_a_real_search_reports_its_baseline(tmp_path, capsys):
     values = values_in(
         tmp_path,
         space=[own, {"family": "ds_cnn", "filters": 4, "kernel": 3, "stages": [{"blocks": 1}]}],
-        baselines={"<b>hand</b>": {"family": "resnet", "filters": 2}},
+        baselines={"<b>hand</b>": {"family": "resnet", "filters": 4}},
         training={"steps": 20},
         validation={"folds": 2},
     )

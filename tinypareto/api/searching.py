@@ -102,7 +102,7 @@ def _search(console: Console, experiment: Experiment, folder: Path, pool: Pool, 
             progress.update(run, activity)
             write_reports(run)
 
-    plan = Plan.make(experiment)
+    plan = Plan.make(experiment, folder)
     console.rule(Text(experiment.name), align="left")
     console.print(overview_text(plan.overview, knobs=False))
     with progress.shown():

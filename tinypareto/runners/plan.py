@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from subprocess import DEVNULL
 
 import numpy as np
@@ -20,12 +21,12 @@ from tinypareto.runners.inheritance import inherit
 from tinypareto.runners.jobs import Problem
 from tinypareto.runners.origin import Origin
 from tinypareto.runners.processes import start_module
-from tinypareto.search_spaces.families import default_space
+from tinypareto.search_spaces.defaults import default_space
 from tinypareto.search_spaces.imagenet import load_weights
 from tinypareto.search_spaces.networks import BASELINE
 from tinypareto.search_spaces.space import Space, pipeline_for
 from tinypareto.store.files import npz_bytes
-from tinypareto.store.folder import PREVIEWS, SAMPLES
+from tinypareto.store.folder import PREVIEWS, RUN, SAMPLES, read_record
 from tinypareto.store.records import DataSummary, Overview
 
 PREVIEWED = 12
@@ -39,7 +40,12 @@ class Plan:
     catalogue: Catalogue
 
     @classmethod
-    def make(cls, experiment: Experiment) -> "Plan":
+    def make(cls, experiment: Experiment, folder: Path | None = None) -> "Plan":
+        """For a run in `folder`. With no `space`, one that has begun keeps the space that it got."""
+        if folder and not (experiment.space or experiment.start_from) and (folder / RUN).exists():
+            recorded = read_record(folder).experiment["space"]
+            if "hypermodel" not in str(recorded):  # which no default is, and which would run code
+                experiment = replace(experiment, space=parse_space(recorded))
         dataset = load_dataset(experiment.data, experiment.task.kind.labels)
         if experiment.metric == "accuracy" and dataset.bands is not None and not dataset.counts:
             raise UserError(
@@ -153,9 +159,8 @@ class Plan:
 def make_space(experiment: Experiment, dataset: Dataset, origin: Origin | None = None) -> Space:
     family = experiment.space
     if family is None:
-        family = parse_space(
-            default_space(_any_pipeline(experiment, dataset).output_shape, experiment.task.kind.name)
-        )
+        shape = _any_pipeline(experiment, dataset).output_shape
+        family = parse_space(default_space(shape, experiment.task.kind.name, experiment.limits))
     family = family.opened(_start)
     blocks = (experiment.preprocess, family, experiment.task, experiment.training, experiment.compression)
     return Space(dataset.spec, dataset.classes, *blocks, inherited=origin.inherited if origin else None)

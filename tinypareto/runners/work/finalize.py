@@ -42,7 +42,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     backend.verify(model, target, x, final.trainer.predict(final.checkpoint, x))
     graph = backend.graph(model, candidate.shipped)
     cost = price_candidate(candidate, graph, target)
-    if broken := experiment.limits.broken(cost):
+    if job.trial.baseline is None and (broken := experiment.limits.broken(cost)):
         raise VerificationError(f"the exported file breaks the limit on {' and '.join(broken)}")
 
     # The model is fixed. Only now is the test set opened.
