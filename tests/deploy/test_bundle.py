@@ -22,7 +22,7 @@ from tinypareto.constraints.device import load_device
 from tinypareto.constraints.pricing import price
 from tinypareto.constraints.target import Target
 from tinypareto.data.dataset import SampleSpec
-from tinypareto.data.preprocess import Crop, Magnitude, RangeDoppler, Resize, ZScore
+from tinypareto.data.preprocess import Crop, LogMel, Magnitude, RangeDoppler, Resize, ZScore
 from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.deploy.board import board_for
 from tinypareto.deploy.bundle import COMPONENT, bundle_files
@@ -87,6 +87,8 @@ def sensors():
             (noise(32, 9, 2) * 80 + 900).astype(np.int16),
             [RangeDoppler(clutter_removal=True), ZScore()],
         ),
+        "sound": ((noise(900, 1) * 900).astype(np.int16), [LogMel(rate=8000, coefficients=8), ZScore()]),
+        "words": (noise(900, 1).astype(np.float32), [LogMel(rate=8000, normalize=True), ZScore()]),
         "faint": ((noise(16, 6) + 1j * noise(16, 6)).astype(np.complex64) * 1e-6, [Magnitude(), ZScore()]),
         "camera": (
             np.clip(noise(30, 40, 3) * 40 + [40, 120, 200], 0, 255).astype(np.uint8),

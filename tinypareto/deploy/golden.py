@@ -129,7 +129,9 @@ def _raw_noise(graph: OpGraph, fitted: FittedPipeline) -> Noise:
             means, gains = (tables[name].reshape(-1, channels).astype(float) for name in ("mean", "gain"))
             middle, mean = 0, means.mean(axis=0)
             deviation = np.sqrt((gains**-2).mean(axis=0) + means.var(axis=0))
-    if not any(step.expects_iq or step.expects_time for step in pipeline.steps):
+    if pipeline.louder() is None:  # loudness is divided out, so any that is well over one count will do
+        return _noise(grid, np.zeros(1), np.full(1, _INPUT_DEVIATION))
+    if not any(step.expects_iq or step.logarithmic for step in pipeline.steps):
         return _noise(grid, mean, deviation)
 
     # The statistics are of magnitudes, which grow with the noise. Find the noise that gives their mean.

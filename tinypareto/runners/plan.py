@@ -11,6 +11,7 @@ from tinypareto.constraints.limits import Limits
 from tinypareto.data.dataset import Dataset
 from tinypareto.data.loading import load_dataset
 from tinypareto.data.preprocess.pipeline import Pipeline
+from tinypareto.data.preprocess.rate import at_rate
 from tinypareto.data.splits import make_splits
 from tinypareto.errors import UserError
 from tinypareto.experiment.settings import Baseline, Experiment
@@ -51,6 +52,7 @@ class Plan:
             raise UserError(
                 "The labels are no counts, so there is no rounded accuracy. Use 'mae'.", ("objectives",)
             )
+        experiment = replace(experiment, preprocess=at_rate(experiment.preprocess, dataset.rate))
         experiment, origin = inherit(experiment, dataset)
         space = make_space(experiment, dataset, origin)
         fixed = {name: _baseline_space(name, own, space) for name, own in experiment.baselines.items()}

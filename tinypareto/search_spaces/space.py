@@ -21,6 +21,7 @@ from tinypareto.settings.base import Settings
 from tinypareto.settings.knobs import Knob, Params
 from tinypareto.settings.template import Template
 from tinypareto.training.recipe import Compression, Recipe
+from tinypareto.training.suitability import refuse_unsuitable
 
 LINEAR = {FAMILY: Linear.name}
 
@@ -87,6 +88,7 @@ class Space:
         start, task = self._start(params), self.task.resolve(params)
         body = start.body if start else family.body(pipeline.output_shape)
         network = task.network(body, self.classes, pipeline)
+        refuse_unsuitable(recipe, pipeline, task.labels, task.located_axes(pipeline))
         for axis in task.located_axes(pipeline):
             if moves := recipe.moves_along(axis):
                 raise UserError(

@@ -20,7 +20,7 @@ from tinypareto.search_spaces.candidate import Candidate
 from tinypareto.search_spaces.imagenet import sliced
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.parameters import Layout, Weights, without_batch_norm
-from tinypareto.training.suitability import Axes, refuse_unsuitable
+from tinypareto.training.suitability import Axes
 from tinypareto.training.trainer import Examples, Trainer
 
 
@@ -137,6 +137,5 @@ class Workbench:
 
 
 def _trace(candidate: Candidate, criterion: Criterion) -> Trainer:
-    pipeline, task, recipe = candidate.pipeline, candidate.task, candidate.recipe
-    refuse_unsuitable(recipe, pipeline, task.labels, task.located_axes(pipeline))
-    return Trainer(candidate.architecture, recipe, candidate.compression, criterion, Axes.of(pipeline))
+    axes = Axes.of(candidate.pipeline)
+    return Trainer(candidate.architecture, candidate.recipe, candidate.compression, criterion, axes)
