@@ -6,7 +6,7 @@ data:
   length: 8000                  # one second
   test: {groups: [theo, yweweler]}
   preprocess:
-    - log_mel: {rate: 8000, low: 20, coefficients: 10, normalize: true}    # 49 x 10, as DS-CNN takes
+    - log_mel: {low: 20, coefficients: 10, normalize: true}    # 49 x 10, as DS-CNN takes
 task: classification
 space:
   family: ds_cnn

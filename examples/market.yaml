@@ -12,14 +12,14 @@ task:
 space:
   family: mobilenet_v2
   weights: imagenet           # downloaded from Hugging Face
-  depth: [0.5, 0.75, 1]
-  blocks: [10, 13, 17]
+  depth: [0.75, 1]
+  blocks: [10, 13]
 training:
-  steps: 700
+  steps: 1200
   batch_size: 64
   learning_rate: [0.01, 0.02]
   augment: [flip, shift, erase]
 device: ncs2
 objectives: [map, latency]
-search: {finalists: 3}
+search: {finalists: 2}
 budget: 1h

@@ -20,7 +20,7 @@ def find_model(source: Path, model_id: str | None) -> Path:
             )
         own = any(source.name in backend.files for backend in BACKENDS.values())
         return source.parent if own and source.with_name(MANIFEST).is_file() else source
-    ids = sorted(file.parent.name for file in source.glob(f"models/m*/{MANIFEST}"))
+    ids = sorted(file.parent.name for file in source.glob(f"models/[bm]*/{MANIFEST}"))
     if not ids:
         raise UserError(f"The run in {source} has exported no model yet. Let 'search run' finish.")
     if model_id is None:

@@ -27,7 +27,7 @@ def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
             else:
                 raise UserError(f"Cannot set {dotted}: '{'.'.join(parts[: depth - 1])}' holds no '{name}'.")
             if depth == len(parts):
-                block[part] = value
+                block[part] = deepcopy(value)
             elif block[part] is None:
                 block[part] = {}
             elif isinstance(word := block[part], str) and (isinstance(part, int) or part in _SHORTHANDS):
