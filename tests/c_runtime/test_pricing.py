@@ -57,6 +57,7 @@ def test_an_unsupported_operator_is_named(kind):
         ("MEAN", 1, integers([3]), "not a global average"),
         ("ADD", 1, activation((1, 12, 4, 3)), "differ in size"),
         ("CONCATENATION", 1, activation((1, 6, 4, 6), 0.5), "differ in scale"),
+        ("SOFTMAX", 1, activation((1, 6, 4, 3)), "not 1/256"),
         ("MAX_POOL_2D", 0, activation((2, 6, 4, 3)), "batch size"),
     ],
 )

@@ -126,6 +126,10 @@ def _obstacle(graph: OpGraph, operator: Operator, read: tuple[int, ...]) -> str 
         fits = fits and sum(tensor.size for tensor in sources) == result.size
     elif any(tensor.size != result.size for tensor in sources):
         return "its inputs and its output differ in size"
+    elif operator.kind == "SOFTMAX":
+        if result.scales and (result.scale, result.zero_point) != (1 / 256, -128):
+            return "its output's scale and zero point are not 1/256 and -128"
+        fits = bool(result.shape)
     else:
-        fits = bool(result.shape) or operator.kind != "SOFTMAX"
+        fits = True
     return None if fits else "its shapes do not agree"
