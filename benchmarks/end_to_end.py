@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import curves
-from tinypareto.experiment.parsing import parse_space
+from tinypareto.experiment.spaces import parse_space
 from tinypareto.runners.rungs import STEP_SHARES, Outlook, ladder
 from tinypareto.runners.strategies.base import Observation, Point, Situation
 from tinypareto.runners.strategies.registry import STRATEGIES

@@ -17,6 +17,7 @@ Gradients = tuple[tf.Tensor, tf.Tensor]  # of the input and of the kernel
 
 # Up to this many channels leave the CPU's vectors so empty that it pays to treat the samples as channels too.
 FEW_CHANNELS = 6
+LONG_STRIDE = 4
 
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
@@ -82,6 +83,8 @@ def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> t
         totals = [max(0, (taps - 1) * gap - (side - 1) % stride) for side, taps, stride, gap in axes]
         x = tf.pad(x, [(0, 0), *((total // 2, total - total // 2) for total in totals), (0, 0)])
     depthwise = isinstance(layer, DepthwiseConv)
+    if not depthwise and layer.dilation == (1, 1) and max(layer.stride) >= LONG_STRIDE:
+        return _on_tiles(x, kernel, layer.stride)
     refused = layer.dilation != (1, 1) or (depthwise and layer.stride[0] != layer.stride[1])
     stride = (1, 1) if refused else layer.stride
     if depthwise:
@@ -89,6 +92,21 @@ def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> t
     else:
         y = tf.nn.convolution(x, kernel, stride, "VALID", dilations=layer.dilation)
     return y if stride == layer.stride else y[:, :: layer.stride[0], :: layer.stride[1]]
+
+
+def _on_tiles(x: tf.Tensor, kernel: tf.Tensor, stride: Pair) -> tf.Tensor:
+    """Each stride's cells become channels. A huge kernel's own gradient is reference code, 1,000 times slower."""
+    taps = [-(-kernel.shape[axis] // stride[axis]) for axis in (0, 1)]
+    tiles = [(x.shape[axis + 1] - kernel.shape[axis]) // stride[axis] + taps[axis] for axis in (0, 1)]
+
+    def tiled(maps: tf.Tensor, rows: int, columns: int) -> tf.Tensor:
+        height, width, channels = rows * stride[0], columns * stride[1], maps.shape[3]
+        maps = tf.pad(maps, [(0, 0), (0, stride[0]), (0, stride[1]), (0, 0)])[:, :height, :width]
+        maps = tf.transpose(tf.reshape(maps, (-1, stride[0], columns, stride[1] * channels)), (0, 2, 1, 3))
+        return tf.reshape(maps, (-1, rows, columns, stride[0] * stride[1] * channels))
+
+    filters = tf.transpose(tiled(tf.transpose(kernel, (3, 0, 1, 2)), *taps), (1, 2, 3, 0))
+    return tf.nn.conv2d(tiled(x, *tiles), filters, 1, "VALID")
 
 
 def _without_idle_taps(kernel: tf.Tensor, size: Pair, dilation: int) -> tf.Tensor:
