@@ -95,7 +95,7 @@ def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> t
 
 
 def _on_tiles(x: tf.Tensor, kernel: tf.Tensor, stride: Pair) -> tf.Tensor:
-    """Each stride's cells become channels. A huge kernel's own gradient is reference code, 1,000 times slower."""
+    """Each stride's cells become channels: with a huge kernel, oneDNN falls to reference code."""
     taps = [-(-kernel.shape[axis] // stride[axis]) for axis in (0, 1)]
     tiles = [(x.shape[axis + 1] - kernel.shape[axis]) // stride[axis] + taps[axis] for axis in (0, 1)]
 
