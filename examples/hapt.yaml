@@ -13,20 +13,22 @@ data:
   test: {groups: [2, 4, 9, 10, 12, 13, 18, 20, 24]}    # as in UCI-HAR
 task: classification
 space:
-  family: cnn
-  input_pool: [2, 4]
-  filters: [12, 16, 24]
+  family: ds_cnn
+  input_pool: 2
+  filters: [12, 16]
   kernel: [3, 5]
-  stride: [1, 2]
   stages:
-    - {filters: [16, 24, 32], kernel: [3, 5, 7], stride: 2, separable: true}
-    - {filters: [24, 32, 48, 64], kernel: [5, 7], stride: [1, 2], separable: true}
+    - {filters: [16, 20], kernel: 5, stride: 2}
+    - {filters: [24, 32], kernel: [5, 7], stride: 2}
+  dropout: 0
 training:
-  steps: 3000
+  steps: 5000
+  batch_size: 128
+  learning_rate: 0.02
   augment: [rotate, scale, stretch]
-  rotate: [20, 35]
+  rotate: [15, 25]
 device: esp32
 constraints: {macs: 20K, flash: 9.6KB, ram: 10.8KB}
-objectives: [accuracy, macs]
-search: {finalists: 2}
+objectives: [accuracy]
+search: {finalists: 1, rescore: false}
 budget: 10min

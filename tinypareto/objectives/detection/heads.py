@@ -1,10 +1,17 @@
 """The layers that turn a body's maps into each anchor's outputs."""
 
 from tinypareto.network.architecture import Architecture
-from tinypareto.network.layers import Concat, Conv, DepthwiseConv, Flatten, InvalidArchitectureError
+from tinypareto.network.layers import (
+    AveragePool,
+    Concat,
+    Conv,
+    DepthwiseConv,
+    Flatten,
+    InvalidArchitectureError,
+)
 
 EXTRA_WIDTHS = (1 / 2, 1 / 4, 1 / 4, 1 / 8)  # of SSD's further maps, as shares of the body's last one
-LINEAR_CELLS = 8  # along the shorter side, where the body has no layers
+LINEAR_SIDE, LINEAR_CELLS = 32, 8  # of the linear detector's input and output, along the shorter side
 
 
 def with_heat_map(body: Architecture, outputs: int) -> Architecture:
@@ -13,6 +20,8 @@ def with_heat_map(body: Architecture, outputs: int) -> Architecture:
 
 def with_sliding_filter(body: Architecture, outputs: int) -> Architecture:
     """The linear detector."""
+    if (pool := min(body.output_shape[:2]) // LINEAR_SIDE) > 1:
+        body = body.then(AveragePool((pool, pool)))
     cell = -(-min(body.output_shape[:2]) // LINEAR_CELLS)
     rows, columns = (
         3 * cell + -side % cell % 2 for side in body.output_shape[:2]
