@@ -1,0 +1,1 @@
+"""From the records of cameras to a count of visitors."""
