@@ -21,12 +21,16 @@ def collect(
     key: Annotated[Path | None, Option(help="The certificate's private key.")] = None,
 ) -> None:
     """Receive cameras' boxes and feature vectors, and store each once."""
-    tinypareto.collect(database, host=host, port=port, token_file=token_file, certificate=certificate, key=key)
+    tinypareto.collect(
+        database, host=host, port=port, token_file=token_file, certificate=certificate, key=key
+    )
 
 
 def count(
     source: Annotated[str, Argument(help="Records: JSON lines, an SQLite file or an SQLAlchemy URL.")],
-    since: Annotated[str | None, Option(help="The period's start, as 2026-05-31 or 2026-05-31T09:00.")] = None,
+    since: Annotated[
+        str | None, Option(help="The period's start, as 2026-05-31 or 2026-05-31T09:00.")
+    ] = None,
     until: Annotated[str | None, Option(help="The period's end.")] = None,
     link: Annotated[
         float | None, Option(help="The cosine distance that ends a tracklet.", show_default="from the data")
@@ -47,7 +51,14 @@ def count(
     from tinypareto.reports.visitors import count_text
 
     result = tinypareto.count(
-        source, since=since, until=until, link=link, join=join, merge=merge, handover=handover, silence=silence
+        source,
+        since=since,
+        until=until,
+        link=link,
+        join=join,
+        merge=merge,
+        handover=handover,
+        silence=silence,
     ).to_json()
     if as_json:
         print(json.dumps(result, indent=1))

@@ -69,7 +69,9 @@ class Database:
         earlier = sql.select(column.camera, sql.func.max(column.time).label("time"))
         last = earlier.where(column.time < since).group_by(column.camera).subquery()
         queries = (
-            sql.select(column.json).join(last, (column.camera == last.c.camera) & (column.time == last.c.time)),
+            sql.select(column.json).join(
+                last, (column.camera == last.c.camera) & (column.time == last.c.time)
+            ),
             sql.select(column.json).where(column.time >= since, column.time < until),
         )
         with _explained(), self._engine.connect() as connection:

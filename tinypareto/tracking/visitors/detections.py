@@ -73,7 +73,7 @@ def gather(
             if len(vector) != length:
                 raise UserError(
                     f"Frame {record.frame} of camera {record.camera} has a vector of {len(vector)} values, "
-                    f"but the embedder {record.embedder} gave {length} before. Give each embedder its own name."
+                    f"but the embedder {record.embedder} gave {length} before. Give each its own name."
                 )
             rows.extend((streams.setdefault(source, len(streams)), record.frame, record.time, *person.box))
             vectors += vector
@@ -85,7 +85,11 @@ def gather(
         table = np.array(rows).reshape(-1, 7)
         stream = stream_of[table[:, 0].astype(int)]
         order = np.lexsort((table[:, 1], stream))
-        table, stream, values = table[order], stream[order], np.frombuffer(vectors, np.int8).reshape(-1, length)
+        table, stream, values = (
+            table[order],
+            stream[order],
+            np.frombuffer(vectors, np.int8).reshape(-1, length),
+        )
         frame, time, box = table[:, 1].astype(np.int64), table[:, 2], table[:, 3:]
         sets.append(Detections(embedder, camera_of[stream], stream, frame, time, box, values, order))
     return sets, heard

@@ -79,7 +79,9 @@ def read_lines(path: Path, notes: list[str]) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MOST_BYTES), ""), 1):
             if len(line) == MOST_BYTES:
-                raise UserError(f"Line {number} of {path} is longer than 16 MB. Each line must be one record.")
+                raise UserError(
+                    f"Line {number} of {path} is longer than 16 MB. Each line must be one record."
+                )
             try:
                 if line.strip():
                     yield parse_record(line, f"Line {number} of {path}")

@@ -51,7 +51,9 @@ class Tracks:
     def sightings(self) -> list[Array]:
         """Each person's times, in order."""
         order = np.lexsort((self.found.time, self.person))
-        return np.split(self.found.time[order], self.person[order].searchsorted(range(self.person.max() + 1)))[1:]
+        return np.split(
+            self.found.time[order], self.person[order].searchsorted(range(self.person.max() + 1))
+        )[1:]
 
 
 def follow(found: Detections, rules: Rules) -> Tracks:

@@ -7,7 +7,7 @@ import numpy as np
 from tinypareto.tracking.visitors.detections import Array, Detections
 
 USUAL = 0.4  # Yrjänäinen (2020), section 6.2.1
-BIN = 0.02
+BIN, BINS = 0.01, 142  # of the distance's root, which also resolves an embedder whose distances are all small
 MOST_FRAMES = 20_000
 LEAST_PAIRS = 50
 
@@ -18,23 +18,23 @@ def read_threshold(found: Detections) -> tuple[float, bool]:
     With no valley it is the usual one, lowered until 95% of the pairs within a frame lie beyond it: those are
     surely two people.
     """
-    across, within = np.zeros((2, round(2 / BIN) + 1))
+    across, within = np.zeros((2, BINS))
     for first, second in list(pairwise(found.frames))[:: len(found.frames) // MOST_FRAMES + 1]:
         a, b, units = first.start, second.start, found.units(first)
         within += _histogram(units, units, np.triu_indices(len(units), 1))
         if found.stream[a] == found.stream[b] and found.frame[a] + 1 == found.frame[b]:
             across += _histogram(units, found.units(second), slice(None))
     if (valley := _valley(across)) is not None:
-        return round(valley, 3), True
+        return round(valley**2, 4), True
     if within.sum() < LEAST_PAIRS:
         return USUAL, False
     strangers = max(int(np.searchsorted(within.cumsum(), 0.05 * within.sum())), 1) * BIN
-    return round(min(USUAL, strangers), 3), False
+    return round(min(USUAL, strangers**2), 4), False
 
 
 def _histogram(first: Array, second: Array, pairs: tuple[Array, ...] | slice) -> Array:
-    bins = ((1 - first @ second.T)[pairs] / BIN).astype(int)
-    return np.bincount(bins.ravel(), minlength=round(2 / BIN) + 1)
+    bins = (np.sqrt(abs(1 - first @ second.T)[pairs]) / BIN).astype(int)
+    return np.bincount(bins.ravel(), minlength=BINS)
 
 
 def _valley(counts: Array) -> float | None:

@@ -63,7 +63,9 @@ def join_singles(found: Detections, labels: Array, threshold: float) -> Array:
             tips = np.concatenate([tracklets.last[before], tracklets.first[after]])
             distances = 1 - tracklets.means[near] @ found.units(slice(single, single + 1))[0]
             fit = (distances < threshold) & found.reachable(tips, single)
-            offers += [(d, single, t) for d, t in zip(distances[fit].tolist(), near[fit].tolist(), strict=True)]
+            offers += [
+                (d, single, t) for d, t in zip(distances[fit].tolist(), near[fit].tolist(), strict=True)
+            ]
     labels, taken = labels.copy(), set()
     for _, single, tracklet in sorted(offers):
         if labels[single] == ALONE and (tracklet, clock[single]) not in taken:
