@@ -50,8 +50,17 @@ def main():
         length, stay, options = CASES[name]
         with TemporaryDirectory() as folder:
             write_day(file := Path(folder) / "day.jsonl", length, stay)
-            command = [sys.executable, "-c", "from tinypareto.cli import main; main()", "count", file, "--json"]
-            child = subprocess.Popen([*command, *options], stdout=-1, env=os.environ | {"OMP_NUM_THREADS": "1"})
+            command = [
+                sys.executable,
+                "-c",
+                "from tinypareto.cli import main; main()",
+                "count",
+                file,
+                "--json",
+            ]
+            child = subprocess.Popen(
+                [*command, *options], stdout=-1, env=os.environ | {"OMP_NUM_THREADS": "1"}
+            )
             (result,) = json.load(child.stdout)["embedders"]
             usage = os.wait4(child.pid, 0)[2]
             print(

@@ -7,8 +7,7 @@ from PIL import Image
 from scipy.io import wavfile
 
 from tests.experiments import bars, experiment
-from tinypareto.api.searching import check
-from tinypareto.api.starting import init, schema
+from tinypareto import check, init, schema
 from tinypareto.errors import UserError
 from tinypareto.experiment.parsing import _File, parse_experiment
 from tinypareto.settings.document import Document

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tinypareto.cli import costing, deploying, pairing, reporting, searching
+from tinypareto.cli import costing, counting, deploying, pairing, reporting, searching, starting
 from tinypareto.errors import SearchError, UserError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    starting.init,
     searching.run,
     searching.check,
     reporting.pick,
@@ -25,6 +26,9 @@ for command in (
     deploying.export,
     deploying.predict,
     deploying.evaluate,
+    counting.collect,
+    counting.count,
+    starting.schema,
 ):
     app.command()(command)
 

@@ -17,7 +17,7 @@ from tinypareto.data.preprocess.pipeline import FittedPipeline, Pipeline
 from tinypareto.deploy.backend import Backend, Model
 from tinypareto.deploy.literals import c_templates, markdown
 from tinypareto.deploy.manifest import MANIFEST, Manifest
-from tinypareto.deploy.ncs2 import predictor
+from tinypareto.deploy.ncs2 import edge, predictor
 from tinypareto.deploy.ncs2.ir_writer import write_ir
 from tinypareto.deploy.ncs2.plan import predictor_plan
 from tinypareto.deploy.verify import VerificationError
@@ -33,6 +33,7 @@ from tinypareto.objectives.tasks import TASKS
 
 XML, BIN = "model.xml", "model.bin"
 # Of the outputs' root mean square. Rounding the weights stays well under it; a wrong layer comes near 1.
+EDGE_TASKS = ("detection", "reidentification")
 TOLERANCE = 0.05
 
 
@@ -105,6 +106,7 @@ class OpenVino(Backend):
             "README.md": card,
             "predictor.json": json.dumps(plan),
             "predictor.py": Path(predictor.__file__).read_bytes(),
+            **({"edge.py": Path(edge.__file__).read_bytes()} if manifest.task in EDGE_TASKS else {}),
         }
 
 
