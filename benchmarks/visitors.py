@@ -62,7 +62,7 @@ def tracks_of(arguments, detector, folder):
 def frame_overlaps(truth, frames, boxes):
     for frame in np.intersect1d(truth[:, 0], frames):
         labelled, found = np.flatnonzero(truth[:, 0] == frame), np.flatnonzero(frames == frame)
-        yield labelled, found, overlaps(truth[labelled, 2:], boxes[found])
+        yield labelled, found, overlaps(truth[None, labelled, 2:], boxes[None, found])[0]
 
 
 def idf1(truth, frames, boxes, labels):
