@@ -72,6 +72,8 @@ def _experiment_cost(document: Document) -> CostSheet:
     from tinypareto.search_spaces.networks import Members
 
     experiment = parse_experiment(document)
+    if len(experiment.targets) > 1:
+        raise UserError("costs belong to one runtime. Choose it with --runtime.", ("runtime",))
     dataset = load_dataset(experiment.data, experiment.task.kind.labels)
     experiment, origin = inherit(experiment, dataset)
     space = make_space(experiment, dataset, origin)
@@ -95,4 +97,5 @@ def _experiment_cost(document: Document) -> CostSheet:
         raise UserError(f"{error}.", ("space",)) from None
     pipeline, limits = candidate.pipeline, limits_at_rate(experiment, dataset)
     around = (pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
-    return cost_sheet(lower(candidate.shipped), experiment.target, limits, *around)
+    sparsity = candidate.compression.magnitude_pruning
+    return cost_sheet(lower(candidate.shipped), experiment.target, limits, *around, sparsity)

@@ -8,10 +8,10 @@ import numpy as np
 from tinypareto.api.costing import read_model, tflite_target
 from tinypareto.api.places import Location, find_model, holds
 from tinypareto.constraints.cost import Cost
-from tinypareto.constraints.device import load_device
+from tinypareto.constraints.device import Device, load_device
 from tinypareto.constraints.target import Target
 from tinypareto.deploy.bundle import bundle_files
-from tinypareto.deploy.manifest import MODEL
+from tinypareto.deploy.manifest import MODEL, BareManifest, Manifest
 from tinypareto.deploy.results import Bundle
 from tinypareto.deploy.retarget import adopt, retarget
 from tinypareto.deploy.shipped import Shipped, read_bare
@@ -40,16 +40,23 @@ def export(
             target = tflite_target(named or load_device("esp32", Path.cwd()), runtime)
             files, cost = _adopted(path, target)
         elif bare := read_bare(path):
-            target = tflite_target(named or bare.device, runtime)
+            target = tflite_target(named or bare.device, runtime or _kept_runtime(bare, named))
             files, cost = _adopted(path / MODEL, target)
         else:
             shipped = Shipped.read(path)
-            target = Target(named or shipped.manifest.device, runtime)
+            target = Target(
+                named or shipped.manifest.device, runtime or _kept_runtime(shipped.manifest, named)
+            )
             files, cost = _retargeted(shipped, target)
     except VerificationError as error:
         raise UserError(f"{path} cannot be exported. {error}") from None
     _write_bundle(Path(out), files)
     return Bundle(Path(out), target.device, cost)
+
+
+def _kept_runtime(manifest: Manifest | BareManifest, device: Device | None) -> str | None:
+    """The model's own, unless it moves to another kind of device."""
+    return manifest.runtime if device is None or type(device) is type(manifest.device) else None
 
 
 def _adopted(file: Path, target: Target) -> tuple[Files, Cost]:

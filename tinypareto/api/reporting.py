@@ -1,6 +1,7 @@
 """`pick` and `report`."""
 
 import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -28,12 +29,13 @@ def pick(
     min_accuracy: Bound = None,
     min_score: Bound = None,
     max_error: Bound = None,
+    runtime: str | None = None,
 ) -> Pick:
     """One model of the front, and why.
 
     Without limits it is the cheapest that validation cannot tell from the best. With a bound on a score it
     is the cheapest that meets it, and with cost limits alone the best-scoring within them. A pick from a
-    sweep has the folder of the model's run as `run`.
+    sweep has the folder of the model's run as `run`. A `runtime` narrows the choice to its own models.
     """
     try:
         limits = Limits.parse({"ram": max_ram, "flash": max_flash, "macs": max_macs, "latency": max_latency})
@@ -41,8 +43,10 @@ def pick(
         raise UserError(f"--max-{error.key[0]}: {error}") from None
 
     def choose(found: Run) -> Pick:
+        found = _only(found, runtime) if runtime else found
         bars = _bars(found.record, min_accuracy, min_score, max_error)
-        return pick_within(found, limits, bars) if limits.bounds() or bars else recommend(found)
+        model, reason = pick_within(found, limits, bars) if limits.bounds() or bars else recommend(found)
+        return Pick(model, f"{reason} That is among the models for {runtime}." if runtime else reason)
 
     path = Path(run)
     return pick_across(Sweep.read(path), choose) if (path / SWEEP).exists() else choose(Run.read(path))
@@ -83,6 +87,13 @@ def _read(path: Path) -> Run | Sweep:
     if not (sweep := Sweep.read(path)).runs:
         raise UserError(f"No run of {path} has begun. Wait for the search, or resume it with 'search run'.")
     return sweep
+
+
+def _only(run: Run, runtime: str) -> Run:
+    if not (models := tuple(model for model in run.models if model.runtime == runtime)) and run.models:
+        found = " or ".join(dict.fromkeys(model.runtime for model in run.models))
+        raise UserError(f"{run.path} has no model for the runtime {runtime!r:.40}. Name {found}.")
+    return replace(run, models=models)
 
 
 def _bars(run: Overview, min_accuracy: Bound, min_score: Bound, max_error: Bound) -> list[Bar]:

@@ -12,7 +12,9 @@ Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in space.kernel=[3,5].")
 ]
 DeviceName = Annotated[str | None, Option(help="A name from 'search devices', or a profile file.")]
-RuntimeName = Annotated[str | None, Option(help="The runtime on the device: tflm.")]
+RuntimeName = Annotated[
+    str | None, Option(help="On the ESP32 family: tflm (TensorFlow Lite Micro) or c (generated C).")
+]
 
 
 def overrides(sets: list[str] | None) -> dict[str, Any]:

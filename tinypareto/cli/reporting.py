@@ -19,6 +19,7 @@ def pick(
     min_accuracy: Annotated[str | None, Option(help="A validation accuracy such as 0.9 or 90%.")] = None,
     min_score: Annotated[str | None, Option(help="A share of the run's objective, such as 0.7.")] = None,
     max_error: Annotated[str | None, Option(help="A mean absolute error such as 0.4.")] = None,
+    runtime: Annotated[str | None, Option(help="Only the models for this runtime: tflm or c.")] = None,
     as_json: Json = False,
 ) -> None:
     """Choose one model, and say why.
@@ -40,6 +41,7 @@ def pick(
         min_accuracy=min_accuracy,
         min_score=min_score,
         max_error=max_error,
+        runtime=runtime,
     )
     entry = chosen.model.entry().model_dump()
     if isinstance(chosen, SweepPick):

@@ -10,13 +10,18 @@ COSTS = {"ram": "ram_bytes", "flash": "flash_bytes", "macs": "macs", "latency": 
 
 
 class Cost(Settings):
-    ram_bytes: int  # the arena and preprocessing together; on the NCS2, the arena and the weights
+    ram_bytes: int  # the arena, preprocessing and runtime c's stack; on the NCS2, the arena and the weights
     arena_bytes: int  # on the chip, the input included
-    host_arena_bytes: int  # the same file in the 64-bit tflite-micro wheel; 0 on the NCS2
+    host_arena_bytes: int  # the same file in the 64-bit tflite-micro wheel; 0 in other runtimes
     preprocess_bytes: int
-    flash_bytes: int  # the .tflite file, or model.bin
+    flash_bytes: int  # the .tflite file, the compiled weights and code, or model.bin
     macs: int
     latency_ms: float  # an estimate
+
+    @property
+    def stack_bytes(self) -> int:
+        """On a chip. Only runtime c counts its stack."""
+        return self.ram_bytes - self.arena_bytes - self.preprocess_bytes
 
 
 class LayerCost(Settings):
@@ -29,11 +34,12 @@ class LayerCost(Settings):
 
 
 class Surroundings(NamedTuple):
-    """The work around a network."""
+    """What a graph does not say of its network."""
 
     preprocess_bytes: int
     preprocess_flops: float
     boxes: bool  # its outputs are decoded to boxes on an image
+    sparsity: float = 0  # the share of each kernel that pruning will zero, where the graph has no weights
 
 
 def rounded_ms(milliseconds: float) -> float:

@@ -42,6 +42,10 @@ def operator_ms(graph: OpGraph, operator: Operator, device: Chip) -> float:
     return _instructions(kernel, counts) * cycles / device.mhz / 1000
 
 
+def instructions_ms(count: float, device: Chip) -> float:
+    return count * device.cycles_per_instruction / device.mhz / 1000
+
+
 def flops_ms(flops: float, device: Chip) -> float:
     return flops * device.cycles_per_flop / device.mhz / 1000
 

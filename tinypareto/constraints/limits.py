@@ -1,5 +1,6 @@
 """The `constraints` of an experiment."""
 
+import math
 from typing import Any
 
 from pydantic import field_serializer
@@ -43,6 +44,11 @@ class Limits(Settings):
         milliseconds = self.latency and round(self.latency * 1000, 9)
         limits = {"ram": self.ram, "flash": self.flash, "macs": self.macs, "latency": milliseconds}
         return {name: limit for name, limit in limits.items() if limit is not None}
+
+    def excess(self, cost: Cost) -> float:
+        """How far it is from fitting: 0 if it does."""
+        ratios = (cost_of(cost, name) / most for name, most in self.bounds().items())
+        return sum(math.log(ratio) for ratio in ratios if ratio > 1)
 
     def broken(self, cost: Cost) -> list[str]:
         return [name for name, limit in self.bounds().items() if cost_of(cost, name) > limit]

@@ -26,7 +26,7 @@ def price(graph: OpGraph, target: Target, around: Surroundings) -> Cost:
     )
 
 
-def price_layers(graph: OpGraph, target: Target) -> list[LayerCost]:
+def price_layers(graph: OpGraph, target: Target, sparsity: float) -> list[LayerCost]:
     return [
         LayerCost(
             operator=operator.kind,

@@ -30,9 +30,11 @@ def cost_sheet(
     preprocess_bytes: int = 0,
     preprocess_flops: int = 0,
     boxes: bool = False,
+    sparsity: float = 0,
 ) -> CostSheet:
-    cost, paper = price(graph, target, preprocess_bytes, preprocess_flops, boxes), paper_costs(graph)
-    layers, broken = price_layers(graph, target), limits.broken(cost)
+    cost = price(graph, target, preprocess_bytes, preprocess_flops, boxes, sparsity)
+    paper = paper_costs(graph)
+    layers, broken = price_layers(graph, target, sparsity), limits.broken(cost)
     return CostSheet(
         **dict(cost),
         weights=paper.weights,

@@ -5,10 +5,10 @@ from typing import Literal, cast
 from tinypareto.constraints.device import Chip, Device, Stick
 from tinypareto.errors import UserError
 
-Runtime = Literal["tflm", "openvino"]
+Runtime = Literal["tflm", "c", "openvino"]
 
 # What each kind of device runs. The first is its default.
-_RUNTIMES: dict[type[Device], tuple[Runtime, ...]] = {Chip: ("tflm",), Stick: ("openvino",)}
+_RUNTIMES: dict[type[Device], tuple[Runtime, ...]] = {Chip: ("tflm", "c"), Stick: ("openvino",)}
 
 
 class Target:

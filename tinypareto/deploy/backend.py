@@ -48,7 +48,7 @@ class Backend(ABC):
     def retarget(
         self, model: Model, manifest: Manifest, pipeline: Pipeline, target: Target
     ) -> tuple[Model, Manifest]:
-        """For another device with this runtime. No output changes, so the scores still hold."""
+        """For another target with this precision. No output changes, so the scores still hold."""
 
     @abstractmethod
     def bundle(self, model: Model, target: Target, manifest: Manifest) -> dict[str, bytes | str]: ...

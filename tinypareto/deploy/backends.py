@@ -1,7 +1,7 @@
 """The backend of each runtime."""
 
 from tinypareto.deploy.backend import Backend
+from tinypareto.deploy.int8_backend import Int8Backend
 from tinypareto.deploy.ncs2.backend import OpenVino
-from tinypareto.deploy.tflm_backend import Tflm
 
-BACKENDS: dict[str, Backend] = {"tflm": Tflm(), "openvino": OpenVino()}
+BACKENDS: dict[str, Backend] = {"tflm": Int8Backend(), "c": Int8Backend(), "openvino": OpenVino()}

@@ -42,7 +42,7 @@ def board_for(graph: OpGraph, device: Chip, cost: Cost, table_bytes: int) -> Boa
         flash_mb=flash_mb,
         app_offset=_APP_OFFSET,
         app_bytes=flash_mb * 1024**2 - _APP_OFFSET,
-        stack_bytes=_STACK_BYTES + 1024 * ceil(arrays / 1024),
+        stack_bytes=_STACK_BYTES + 1024 * ceil((cost.stack_bytes or arrays) / 1024),
         watchdog_seconds=seconds if seconds <= _WATCHDOG_SECONDS[1] else None,
         psram=device.idf_target in _WITH_PSRAM and cost.ram_bytes > static_limits[device.idf_target],
     )

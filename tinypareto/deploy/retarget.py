@@ -1,4 +1,4 @@
-"""A finished model, priced and checked for another device."""
+"""A finished model, priced and checked for another device or runtime."""
 
 from tinypareto.constraints.cost import Cost, cost_of, show_cost
 from tinypareto.constraints.device import Device
@@ -17,9 +17,10 @@ from tinypareto.network.tflite_reader import read_tflite
 def retarget(shipped: Shipped, target: Target) -> tuple[Model, Manifest]:
     """No output changes, so the scores still hold."""
     manifest, pipeline = shipped.manifest, shipped.preprocess.pipeline
-    if target.device == manifest.device:
+    scored = Target(manifest.device, manifest.runtime)
+    if target == scored:
         return shipped.files, manifest
-    if target.runtime != manifest.runtime:
+    if target.int8 != scored.int8:
         raise UserError(
             f"{manifest.id} was scored for {manifest.device.name} with {manifest.runtime}, and "
             f"{target.device.name} computes in another precision. Run the search with that device."

@@ -3,9 +3,11 @@
 import numpy as np
 
 from tinypareto.constraints.arena import Arena
-from tinypareto.constraints.faults import known_fault
 from tinypareto.constraints.planner import overlap
+from tinypareto.constraints.pricing import fault_of
 from tinypareto.constraints.target import Target
+from tinypareto.deploy.c_runtime.compiler import compile_c
+from tinypareto.deploy.host_c import has_compiler, run_compiled
 from tinypareto.deploy.interpreter import require_int8_ends, run_int8
 from tinypareto.deploy.runtimes import HAS_MICRO, Int8, litert, micro
 from tinypareto.errors import UserError
@@ -18,7 +20,10 @@ class VerificationError(Exception):
 
 
 def verify(model: bytes, inputs: Int8, target: Target) -> None:
-    """A few inputs are enough, and each is slow. Without the tflite-micro wheel, loading goes unchecked."""
+    """A few inputs are enough, and each is slow.
+
+    Without the tflite-micro wheel, loading goes unchecked, and without a C compiler so does runtime c's code.
+    """
     try:
         graph = read_tflite(model)
         require_int8_ends(graph)
@@ -29,6 +34,9 @@ def verify(model: bytes, inputs: Int8, target: Target) -> None:
         found = {"tflite-micro": micro(model, graph)(inputs)} if HAS_MICRO else {}
         found["The scoring kernels"] = run_int8(model, inputs)
         expected = litert(graph)(inputs)
+        if target.runtime == "c" and has_compiler():
+            compiled = run_compiled(compile_c(graph, target.device), inputs)
+            found["The compiled C"] = compiled.reshape(expected.shape)
     except RuntimeError as error:
         raise VerificationError(f"The model does not run: {error}") from None
     for kernels, outputs in found.items():
@@ -45,5 +53,5 @@ def _inspect(graph: OpGraph, target: Target) -> None:
     arena = Arena(graph, target.chip.kernels)
     if overlap(arena.buffers, arena.offsets(graph.file_plan)):
         raise VerificationError("The model's memory plan overlaps tensors that are in use together.")
-    if fault := known_fault(graph, target):
+    if fault := fault_of(graph, target):
         raise VerificationError(fault)

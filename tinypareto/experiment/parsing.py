@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from tinypareto.constraints.cost import COSTS
-from tinypareto.constraints.device import load_device, parse_device
+from tinypareto.constraints.device import Device, load_device, parse_device
 from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.target import Target
 from tinypareto.data.settings import DataSettings, ValidationSettings
@@ -26,7 +26,7 @@ class _File(Settings):
     data: dict[str, Any]
     task: Any
     device: str | dict[str, Any]
-    runtime: str | None = None
+    runtime: Any = None
     space: Any = None
     baselines: dict[Any, Any] | None = None
     start_from: Any = None
@@ -60,7 +60,8 @@ def parse_experiment(document: Document) -> Experiment:
         if isinstance(file.device, str)
         else parse_device(file.device, "custom", ("device",))
     )
-    target = Target(device, file.runtime)
+    targets = _targets(device, file.runtime)
+    target = targets[0]
     start_from = None if file.start_from is None else _start_from(file.start_from, folder)
     return Experiment(
         name=document.name,
@@ -71,7 +72,7 @@ def parse_experiment(document: Document) -> Experiment:
         training=Template.parse(Recipe, file.training, ("training",), "training."),
         compression=parse_compression(file.compression, target),
         validation=ValidationSettings.parse(file.validation or {}, ("validation",)),
-        target=target,
+        targets=targets,
         limits=Limits.parse(file.constraints or {}, ("constraints",)).on(device),
         metric=metric,
         costs=costs,
@@ -81,6 +82,13 @@ def parse_experiment(document: Document) -> Experiment:
         start_from=start_from,
         baselines=parse_baselines(file.baselines or {}, document.values, target, folder),
     )
+
+
+def _targets(device: Device, raw: Any) -> tuple[Target, ...]:
+    names = raw if isinstance(raw, list) else [raw]
+    if raw is not None and not (names and all(isinstance(name, str) for name in names)):
+        raise UserError(f"{raw!r:.60} is no runtime. Name one, or list them, as in [tflm, c].", ("runtime",))
+    return tuple(Target(device, name) for name in dict.fromkeys(names))
 
 
 def _start_from(raw: object, folder: Path) -> StartFrom:

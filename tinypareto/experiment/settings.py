@@ -104,7 +104,7 @@ class Experiment:
     training: Template[Recipe]
     compression: Template[Compression]
     validation: ValidationSettings
-    target: Target
+    targets: tuple[Target, ...]  # one device, in each runtime that is searched
     limits: Limits
     metric: str
     costs: tuple[str, ...]  # the objectives beside the metric
@@ -114,9 +114,14 @@ class Experiment:
     start_from: StartFrom | None = None
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
 
+    @property
+    def target(self) -> Target:
+        """The first. They share the device, the precision and the model's file."""
+        return self.targets[0]
+
     def written(self) -> dict[str, Any]:
         """An experiment file that means the same from any folder, with every default spelled out."""
-        device = self.target.device
+        device, runtimes = self.target.device, [target.runtime for target in self.targets]
         steps = [{step.kind.name: step.written()} for step in self.preprocess]
         baselines = {name: baseline.written() for name, baseline in self.baselines.items()}
         return {
@@ -129,7 +134,7 @@ class Experiment:
             "compression": self.compression.written(),
             "validation": self.validation.model_dump(mode="json"),
             "device": device.name if device in builtin_devices() else device.model_dump(mode="json"),
-            "runtime": self.target.runtime,
+            "runtime": runtimes if len(runtimes) > 1 else runtimes[0],
             "constraints": self.limits.model_dump(exclude_none=True),
             "objectives": [self.metric, *self.costs],
             "search": self.search.model_dump(),

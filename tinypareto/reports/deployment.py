@@ -27,9 +27,9 @@ def export_text(bundle: Bundle) -> Group:
     cost, device, words = bundle.cost, bundle.device, WORDS[bundle.runtime]
     rows = {
         "Bundle": f"{bundle.path}, verified on this machine; README.md is its model card",
-        "Device": device.name,
+        "Device": f"{device.name} with {bundle.runtime}",
         "RAM": f"{cost.ram_bytes:,} B: {words.ram.format(cost)}",
-        "Flash": f"{cost.flash_bytes:,} B, and the runtime's code",
+        "Flash": f"{cost.flash_bytes:,} B, and {words.beside_flash}",
         "Latency": f"{show_cost('latency', cost.latency_ms)}, an estimate",
         "Next": f"cd {quote(str(bundle.path))}\n{words.next_steps.format(device)}",
     }

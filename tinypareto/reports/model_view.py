@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.objectives.task import Array
+from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import Scale
 from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.reports.uncertainty import Standing
@@ -39,6 +40,10 @@ class ModelView:
     @property
     def test_score(self) -> float:
         return self.model.test[self.model.metric]
+
+    @property
+    def ram_parts(self) -> str:
+        return WORDS[self.model.runtime].ram.format(self.model.cost)
 
     @property
     def yaml(self) -> str:

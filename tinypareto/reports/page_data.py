@@ -69,8 +69,9 @@ def _baselines(run: RunView) -> list[dict[str, Any]]:
 
 
 def _trial(run: RunView, trial: Trial) -> dict[str, Any]:
+    runtime = {"runtime": next(iter(trial.runtimes))} if trial.runtimes else {}
     return _row(run, trial.id, trial.cost, {"validation": trial.validation}) | {
-        "knobs": knob_text(trial.params),
+        "knobs": knob_text(runtime | trial.params),
         "note": "float" if trial.state == "complete" else f"float, {trial.state}",
     }
 

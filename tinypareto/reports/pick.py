@@ -66,7 +66,8 @@ def cheapest_tied(run: Run, standing: Mapping[str, Standing]) -> Pick:
 
 def pick_within(run: Run, limits: Limits, bars: Sequence[Bar]) -> Pick:
     """The cheapest model that clears `bars`, or without any the best-scoring, within `limits`."""
-    front = _front(run)
+    # A twin may meet a limit on a cost that is no objective.
+    front = sorted([*_front(run), *run.twins], key=lambda m: run.record.error(m.validation[m.metric]))
     wants = [*(f"at most {amount(name, most)}" for name, most in limits.bounds().items()), *map(str, bars)]
     misses = {model.id: _misses(model, limits, bars) for model in front}
     fitting, wanted = [model for model in front if not misses[model.id]], " and ".join(wants)

@@ -17,7 +17,7 @@ from tinypareto.reports.tasks import TASK_VIEWS
 from tinypareto.reports.tasks.view import TaskView
 from tinypareto.reports.uncertainty import Standing, standings
 from tinypareto.reports.wording import export_command, without_folders
-from tinypareto.store.folder import Run
+from tinypareto.store.folder import Run, trial_id
 from tinypareto.store.records import RunRecord, Trial
 
 LISTED_RUNS = 4
@@ -41,6 +41,13 @@ class RunView:
     @property
     def words(self) -> Words:
         return WORDS[self.record.runtime]
+
+    @property
+    def flash(self) -> str:
+        """What counts as flash."""
+        return (
+            " or ".join(f"{WORDS[name].flash} ({name})" for name in self.record.runtimes) or self.words.flash
+        )
 
     @property
     def scale(self) -> Scale:
@@ -93,7 +100,7 @@ class RunView:
     @cached_property
     def background(self) -> list[Trial]:
         """The trials that have a score and are not on the front."""
-        front = {view.model.id for view in self.models}
+        front = {trial_id(view.model.id) for view in self.models}
         own = (trial for trial in self.run.trials if not trial.baseline)
         return [t for t in own if t.validation and t.state != "failed" and t.id not in front]
 
@@ -172,6 +179,6 @@ def differences(views: Sequence[RunView]) -> list[str]:
         found.append(f"These runs use different metrics ({listed(metrics)}).")
     if len(plotted(views)) < len(views):
         found.append(f"The plot leaves out the scores that do not lie on the axis of {first.metric}.")
-    if len(set(targets := [f"{view.record.device} with {view.record.runtime}" for view in views])) > 1:
+    if len(set(targets := [f"{view.record.device} with {view.record.runtime_names}" for view in views])) > 1:
         found.append(f"These runs' costs are for different targets ({listed(targets)}).")
     return found

@@ -40,7 +40,7 @@ def pick_across(sweep: Sweep, choose: Callable[[Run], Pick]) -> SweepPick:
             "their models together. Pick from one of these:"
             + "".join(f"\n  {run.path}" for run in runs.values())
         )
-    originals = {f"{folder}/{model.id}": model for folder, run in runs.items() for model in run.front}
+    originals = {f"{folder}/{m.id}": m for folder, run in runs.items() for m in (*run.front, *run.twins)}
     models = tuple(model.model_copy(update={"id": name}) for name, model in originals.items())
     model, reason = choose(_Pooled(first.path, first.record, (), models, runs))
     folder = model.id.split("/")[0]

@@ -9,13 +9,13 @@ from tinypareto.reports.scale import other_scales
 from tinypareto.settings.knobs import show_value
 from tinypareto.store.baselines import exported_baselines
 from tinypareto.store.files import write_file
-from tinypareto.store.folder import Run
+from tinypareto.store.folder import Run, trial_id
 
 
 def write_trials(run: Run) -> None:
     record, front = run.record, {model.id for model in run.front}
     exported = {
-        model.id: model.validation[record.metric]
+        (trial_id(model.id), model.runtime): model
         for model in (*run.models, *exported_baselines(run).values())
     }
     score = f"validation_{record.metric}"
@@ -23,6 +23,7 @@ def write_trials(run: Run) -> None:
     others = {f"validation_{scale.metric}": scale.metric for scale in other_scales(record)}
     columns = ["trial", "id", "state", "on_front", score, shipped, *others, "folds"]
     columns += [
+        *["runtime"] * bool(record.runtimes),
         *Cost.model_fields,
         "seconds",
         *dict.fromkeys(["family", *record.knobs]),
@@ -31,17 +32,21 @@ def write_trials(run: Run) -> None:
     ]
     writer = csv.DictWriter(text := StringIO(), columns, lineterminator="\n")
     writer.writeheader()
-    for trial in run.trials:
+    # A trial has a row for each runtime that it fits.
+    priced = [(t, *each) for t in run.trials for each in (t.runtimes or {record.runtime: t.cost}).items()]
+    for trial, runtime, cost in priced:
+        model = exported.get((trial.id, runtime))
         row = {
             "trial": trial.number,
-            "id": trial.id,
+            "id": model.id if model else trial.id,
             "state": trial.state,
-            "on_front": trial.id in front,
+            "on_front": model is not None and model.id in front,
             score: trial.validation.get(record.metric),
-            shipped: exported.get(trial.id),
+            shipped: model and model.validation[record.metric],
             **{column: trial.validation.get(metric) for column, metric in others.items()},
             "folds": len(trial.folds),
-            **dict(trial.cost),
+            **({"runtime": runtime} if record.runtimes else {}),
+            **dict(cost),
             "seconds": round(trial.seconds, 2),
             "family": None if trial.baseline else record.family,
             **trial.params,

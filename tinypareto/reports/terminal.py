@@ -16,7 +16,7 @@ from tinypareto.reports.pick import recommend
 from tinypareto.reports.runtime_words import WORDS
 from tinypareto.reports.scale import Scale, scale_of
 from tinypareto.reports.tasks import TASK_VIEWS
-from tinypareto.reports.wording import COST_NAMES
+from tinypareto.reports.wording import COST_NAMES, TWINS
 from tinypareto.settings.knobs import Params, show_value
 from tinypareto.settings.units import show_seconds
 from tinypareto.store.folder import Run
@@ -41,7 +41,7 @@ def overview_text(overview: Overview, *, knobs: bool) -> Group:
         + f" ({task.group[1]} {_some(data.test_groups)})" * bool(data.groups),
         "Validation": f"{data.validation_method}, {data.validation_samples:,} samples; "
         f"{guess_name(overview)} scores {scale.show(data.majority_validation[overview.metric])}",
-        "Device": f"{overview.device} with {overview.runtime}, at most "
+        "Device": f"{overview.device} with {overview.runtime_names}, at most "
         + ", ".join(f"{show_cost(name, most)} of {name}" for name, most in overview.limits.items()),
         "Objectives": ", ".join([overview.metric, *overview.costs]),
         "Space": f"{overview.family}, {_survey_sentence(survey)}",
@@ -84,6 +84,7 @@ def result_text(run: Run) -> Group:
         table,
         *other_scores("model", [(model.id, model) for model in run.front]),
         facts((model.id, knob_text(model.params) or record.family) for model in run.front),
+        *_twin_tables(run),
         *_baseline_tables(run),
         Text(),
         facts((name, text) for name, text in rows.items() if text),
@@ -95,6 +96,13 @@ def _score_cells(model: Manifest) -> list[str]:
     scale = Scale(model.task, model.metric)
     scores = (scale.show(split[model.metric]) for split in (model.validation, model.test))
     return [*scores, scale.span(model.test["interval"])]
+
+
+def _twin_tables(run: Run) -> list[Text | Table]:
+    table = score_table("model", "runtime")
+    for model in run.twins:
+        table.add_row(model.id, model.runtime, *cost_cells(model.cost))
+    return [Text(f"\n{TWINS}", "bold"), table] if table.rows else []
 
 
 def _baseline_tables(run: Run) -> list[Table]:

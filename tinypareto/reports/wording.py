@@ -5,6 +5,7 @@ import shlex
 
 from tinypareto.constraints.cost import show_cost
 
+TWINS = "The same networks in the other runtime, with the same scores"
 COST_NAMES = {"ram": "RAM", "flash": "flash", "macs": "MACs", "latency": "estimated latency"}
 COST_TITLES = {"ram": "RAM", "flash": "Flash", "macs": "MACs", "latency": "Latency (estimate)"}
 # A plot's axis: its title, and its unit in those of `Cost`.

@@ -12,11 +12,11 @@ from itertools import islice
 import numpy as np
 
 from tinypareto.constraints.cost import COSTS, Cost, cost_of, show_cost
-from tinypareto.constraints.limits import Limits
 from tinypareto.constraints.pricing import fault_of, price
 from tinypareto.constraints.target import Target
 from tinypareto.deploy.backends import BACKENDS
 from tinypareto.errors import UserError
+from tinypareto.experiment.settings import Experiment
 from tinypareto.network.layers import InvalidArchitectureError
 from tinypareto.network.lowering import lower
 from tinypareto.network.opgraph import OpGraph
@@ -35,13 +35,38 @@ class Priced:
     params: Params
     candidate: Candidate
     cost: Cost
+    runtimes: dict[str, Cost]  # as a `Trial`'s
 
 
 def price_candidate(candidate: Candidate, graph: OpGraph, target: Target) -> Cost:
     if fault := fault_of(graph, target):
         raise UserError(fault, ("space",))
-    pipeline = candidate.pipeline
-    return price(graph, target, pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
+    pipeline, sparsity = candidate.pipeline, candidate.compression.magnitude_pruning
+    return price(
+        graph, target, pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes", sparsity
+    )
+
+
+def price_runtimes(candidate: Candidate, graph: OpGraph, experiment: Experiment) -> dict[Target, Cost]:
+    """In each target that it fits, the cheapest by the objectives first; or else in the nearest miss alone.
+
+    A baseline need not fit, and stays in the first runtime that can run it.
+    """
+    costs, refusals, limits = {}, [], experiment.limits
+    for target in experiment.targets:
+        try:
+            costs[target] = price_candidate(candidate, graph, target)
+        except UserError as error:
+            refusals.append(error)
+    if not costs:
+        raise refusals[0]
+    if candidate.baseline:
+        kept = list(costs)[:1]
+    else:
+        fitting = [target for target, cost in costs.items() if not limits.broken(cost)]
+        kept = sorted(fitting, key=lambda target: [cost_of(costs[target], name) for name in experiment.costs])
+        kept = kept or [min(costs, key=lambda target: limits.excess(costs[target]))]
+    return {target: costs[target] for target in kept}
 
 
 def _values(span: Range) -> Iterable[float]:
@@ -52,12 +77,12 @@ def _values(span: Range) -> Iterable[float]:
 
 
 class Catalogue:
-    def __init__(self, space: Space, target: Target, limits: Limits, seed: int) -> None:
-        BACKENDS[target.runtime].require_installed()
-        self.space, self._target, self._limits = space, target, limits
+    def __init__(self, space: Space, experiment: Experiment) -> None:
+        BACKENDS[experiment.target.runtime].require_installed()
+        self.space, self._experiment, self._limits = space, experiment, experiment.limits
         self._cached = lru_cache(maxsize=3000)(self._price)
         most = self.afford(SURVEYED)
-        drawn = list(self.draw(most, np.random.default_rng(seed)))
+        drawn = list(self.draw(most, np.random.default_rng(experiment.seed)))
         # A point is drawn once in as many times as its own knobs have values together (Knuth, 1975).
         odds = [math.prod(space.knobs[name].size for name in space.active(point)) for point in drawn]
         every = list(islice(self._listing({}), most + 1)) if max(odds) <= most else []
@@ -153,17 +178,17 @@ class Catalogue:
         params = json.loads(text)
         try:
             candidate = self.space.candidate(params)
-            return Priced(
-                params, candidate, price_candidate(candidate, lower(candidate.shipped), self._target)
-            )
+            costs = price_runtimes(candidate, lower(candidate.shipped), self._experiment)
         except InvalidArchitectureError as error:
             return UserError(f"{error}.", ("space",))
         except UserError as error:
             return error.with_traceback(None)
+        several = len(self._experiment.targets) > 1
+        runtimes: dict[str, Cost] = {target.runtime: cost for target, cost in costs.items() if several}
+        return Priced(params, candidate, next(iter(costs.values())), runtimes)
 
     def _excess(self, priced: Priced) -> float:
-        ratios = (cost_of(priced.cost, name) / most for name, most in self._limits.bounds().items())
-        return sum(math.log(ratio) for ratio in ratios if ratio > 1)
+        return self._limits.excess(priced.cost)
 
     def _descend(self, priced: Priced) -> Priced:
         """Change one knob at a time towards the limits: this finds the one point in thousands that fits."""

@@ -13,6 +13,7 @@ from tinypareto.runners.jobs import Exported, Finalize, Job, Outcome, Train, Tra
 from tinypareto.runners.plan import Plan
 from tinypareto.runners.rungs import ladder
 from tinypareto.runners.standings import Standings
+from tinypareto.runners.twins import exports_of
 from tinypareto.search_spaces.space import is_baseline
 from tinypareto.settings.knobs import Params
 from tinypareto.store.folder import Run, cost_objectives
@@ -48,7 +49,13 @@ class Ledger:
         if (number := self.numbers.get(priced.candidate.key)) is not None:
             paused = self.run.trials[number]
             return self._update(paused.model_copy(update={"state": "unfinished", "until": until}), 0)
-        trial = Trial(number=len(self.run.trials), params=priced.params, cost=priced.cost, until=until)
+        trial = Trial(
+            number=len(self.run.trials),
+            params=priced.params,
+            cost=priced.cost,
+            runtimes=priced.runtimes,
+            until=until,
+        )
         self._writer.study.add(trial)
         self._priced.append(priced)
         self.numbers[priced.candidate.key], self.unfinished[trial.number] = trial.number, trial
@@ -58,10 +65,7 @@ class Ledger:
     def record(self, job: Job, outcome: Outcome) -> None:
         (result, seconds), trial = outcome, job.trial
         if isinstance(result, Exported):
-            self._writer.save_model(trial.id, result.files)
-            if trial.baseline is None:
-                self.run = replace(self.run, models=(*self.run.models, result.manifest))
-                self._writer.save_front(self.run)
+            self._save_exports(trial, result)
         elif isinstance(result, Trained):
             job = cast(Train, job)
             self._writer.save_checkpoint(job.candidate.key, job.rung.fold, result.checkpoint)
@@ -92,6 +96,17 @@ class Ledger:
         checkpoints = tuple(self._writer.checkpoint(candidate.key, fold) for fold in range(len(trial.folds)))
         return Finalize(trial, candidate, checkpoints, self._plan.catalogue.space.written(trial.params))
 
+    def _save_exports(self, trial: Trial, result: Exported) -> None:
+        """The folder with the trial's own id marks it as exported, so a kill must not leave that alone."""
+        exports, saved = exports_of(result), {model.id: model for model in self.run.models}
+        for export in reversed(exports):
+            if export.manifest.id not in saved:
+                self._writer.save_model(export.manifest.id, export.files)
+        if trial.baseline is None:
+            models = [saved.pop(export.manifest.id, export.manifest) for export in exports]
+            self.run = replace(self.run, models=(*saved.values(), *models))
+            self._writer.save_front(self.run)
+
     def _after_rung(self, job: Train, scores: Scores) -> Trial:
         trial, record, folds = job.trial, self.run.record, (*job.trial.folds, scores)
         weights = [len(fold.validation) for fold in self._plan.problem.splits.folds[: len(folds)]]
@@ -102,10 +117,10 @@ class Ledger:
         elif trial.until is not None:
             state = "paused" if len(rungs) >= trial.until else state
         elif self._settings.early_stopping and not is_baseline(trial.params):
-            hopeless = self.standings.outlook.hopeless(
-                list(map(record.error, rungs)),
-                cost_objectives(record, trial.cost),
-                part_way=job.rung.share < 1,
+            errors, outlook = list(map(record.error, rungs)), self.standings.outlook
+            hopeless = all(
+                outlook.hopeless(errors, cost_objectives(record, cost), part_way=job.rung.share < 1)
+                for cost in trial.costs
             )
             state = "stopped" if hopeless else state
         kept = folds if job.rung.share == 1 else trial.folds

@@ -63,7 +63,7 @@ class Plan:
         limits = limits_at_rate(experiment, dataset)
         experiment = replace(experiment, space=space.family, baselines=baselines, limits=limits)
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
-        catalogue = Catalogue(space, experiment.target, experiment.limits, experiment.seed)
+        catalogue = Catalogue(space, experiment)
         pretrained = {source: load_weights(source) for source in space.weight_sources}
         return cls(Problem(experiment, dataset, splits, origin, pretrained), catalogue)
 
@@ -86,10 +86,12 @@ class Plan:
     @cached_property
     def overview(self) -> Overview:
         experiment, space = self.problem.experiment, self.catalogue.space
+        runtimes = tuple(target.runtime for target in experiment.targets)
         return Overview(
             name=experiment.name,
             device=experiment.target.device.name,
             runtime=experiment.target.runtime,
+            runtimes=runtimes if len(runtimes) > 1 else (),
             metric=experiment.metric,
             costs=experiment.costs,
             limits=experiment.limits.bounds(),

@@ -19,7 +19,7 @@ class Standings:
 
     def __init__(self, run: Run, rungs: int, finalists: int) -> None:
         self._record, self._rungs, self._finalists = run.record, rungs, finalists
-        self._trials: list[Trial] = []  # by number, which settles ties
+        self._trials: list[Trial] = []  # by number, which settles ties; once for each runtime that fits
         self._table = np.zeros((0, rungs + len(run.record.costs)))  # errors after each rung, then the costs
         self._exported: Mapping[str, float] = {
             model.id: run.record.error(model.validation[run.record.metric]) for model in run.models
@@ -31,10 +31,11 @@ class Standings:
 
     def add(self, *trials: Trial) -> None:
         self._baselines += [trial for trial in trials if trial.baseline is not None]
-        record, trials = self._record, tuple(trial for trial in trials if trial.baseline is None)
-        rows = [[*map(record.error, trial.rungs), *cost_objectives(record, trial.cost)] for trial in trials]
+        record, priced = self._record, [(t, cost) for t in trials if t.baseline is None for cost in t.costs]
+        rows = [[*map(record.error, trial.rungs), *cost_objectives(record, cost)] for trial, cost in priced]
+        trials = tuple(trial for trial, _ in priced)
         both = [*self._trials, *trials]
-        order = np.argsort([trial.number for trial in both])
+        order = np.argsort([trial.number for trial in both], kind="stable")
         self._trials = [both[index] for index in order.tolist()]
         self._table = np.vstack([self._table, *rows])[order]
         self._int8 = np.append(self._int8, [self._exported.get(trial.id, np.nan) for trial in trials])[order]
@@ -47,7 +48,9 @@ class Standings:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(*np.hsplit(self._table, [self._rungs]))
+        """Each training counts once, in its cheapest runtime."""
+        _, firsts = np.unique([trial.number for trial in self._trials], return_index=True)
+        return Outlook(*np.hsplit(self._table[firsts], [self._rungs]))
 
     @cached_property
     def unexported_finalists(self) -> list[Trial]:
@@ -63,7 +66,8 @@ class Standings:
         rows = rows[spread(points[rows], self._finalists)]
         lead = points[~waiting, 0].min(initial=np.inf) - points[rows, 0]
         twins = (lead > 0) & (lead < NEAR_TWIN)
-        own = [self._trials[row] for row in rows[np.argsort(twins, kind="stable")] if waiting[row]]
+        ranked = [self._trials[row] for row in rows[np.argsort(twins, kind="stable")] if waiting[row]]
+        own = list({trial.number: trial for trial in ranked}.values())
         return self._baselines + own if self._exported else own + self._baselines
 
     @cached_property

@@ -1,6 +1,7 @@
 """Reading a run folder. It takes no lock and changes nothing, so it is safe during a run."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -50,6 +51,13 @@ class Run:
         points = objective_points(self.record, ((model.validation, model.cost) for model in self.models))
         return [self.models[index] for index in non_dominated(points)]
 
+    @property
+    def twins(self) -> list[Manifest]:
+        """The front's networks in their other runtime, where that is not on the front itself."""
+        front = [model.id for model in self.front]
+        others = {trial_id(model.id): model for model in self.models if model.id not in front}
+        return [others[name] for name in map(trial_id, front) if name in others]
+
     def model_folder(self, model_id: str) -> Path:
         return self.path / "models" / model_id
 
@@ -80,6 +88,15 @@ class Run:
     def previews(self) -> dict[str, Array]:
         """A few preprocessed training samples `x`, and their `rows` in `samples()`."""
         return _arrays(self.path / PREVIEWS)
+
+
+def twin_id(trial: str, runtime: str) -> str:
+    """A trial's export in its cheapest runtime has the trial's own id, and any other has this."""
+    return f"{trial}-{runtime}"
+
+
+def trial_id(model: str) -> str:
+    return re.sub(r"-[a-z]+$", "", model)
 
 
 def cost_objectives(run: Overview, cost: Cost) -> list[float]:

@@ -51,7 +51,7 @@ class Overview(Settings):
 
     name: str
     device: str
-    runtime: str
+    runtime: str  # the first, if several are searched
     metric: str
     costs: tuple[str, ...]  # the objectives beside the metric
     limits: dict[str, float]  # in the units of `Cost`
@@ -62,6 +62,11 @@ class Overview(Settings):
     seed: int
     task: str = "classification"
     baselines: dict[str, Cost] = Field(default_factory=dict)  # by name
+    runtimes: tuple[str, ...] = ()  # where several are searched
+
+    @property
+    def runtime_names(self) -> str:
+        return " and ".join(self.runtimes) or self.runtime
 
     def error(self, score: float) -> float:
         """A score of the objective, from 0 for a perfect one to about 1 for a useless one."""
@@ -110,6 +115,12 @@ class Trial(Settings):
     seconds: float = 0
     ended_at: float | None = None  # on the clock of `RunRecord.seconds`
     error: str | None = None
+    # Where several are searched: those that it fits, the cheapest first. That one's is `cost`.
+    runtimes: dict[str, Cost] = Field(default_factory=dict)
+
+    @property
+    def costs(self) -> list[Cost]:
+        return list(self.runtimes.values()) or [self.cost]
 
     @property
     def baseline(self) -> str | None:

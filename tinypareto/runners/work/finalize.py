@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tinypareto.constraints.pricing import price_layers
+from tinypareto.constraints.target import Target
 from tinypareto.deploy.manifest import Manifest
 from tinypareto.deploy.verify import VerificationError
 from tinypareto.objectives.interval import scores_with_interval
 from tinypareto.objectives.metrics import error_of
 from tinypareto.objectives.task import Array, Scores
-from tinypareto.runners.catalogue import price_candidate
+from tinypareto.runners.catalogue import price_runtimes
 from tinypareto.runners.jobs import Exported, Finalize
+from tinypareto.runners.twins import Twinned
 from tinypareto.runners.work.workbench import Fit, Workbench
 from tinypareto.store.files import npz_bytes
-from tinypareto.store.folder import DETAILS, PREDICTIONS
+from tinypareto.store.folder import DETAILS, PREDICTIONS, twin_id
 from tinypareto.store.records import Details
 
 VERIFIED_SAMPLES = 8
@@ -30,7 +32,7 @@ class _Validated(NamedTuple):
 
 def finalize(bench: Workbench, job: Finalize) -> Exported:
     experiment, dataset, splits = bench.problem.experiment, bench.problem.dataset, bench.problem.splits
-    candidate, target = job.candidate, experiment.target
+    candidate = job.candidate
     qat, floats, validated = _validate(bench, job)
 
     if splits.refit:
@@ -38,12 +40,14 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     else:
         final = bench.fit(candidate, splits.folds[0].train, job.checkpoints[0])
     model, decoder, backend = final.export(qat=qat), final.decoder, final.backend
-    x = final.inputs(final.rows[:VERIFIED_SAMPLES])
-    backend.verify(model, target, x, final.trainer.predict(final.checkpoint, x))
     graph = backend.graph(model, candidate.shipped)
-    cost = price_candidate(candidate, graph, target)
+    costs = price_runtimes(candidate, graph, experiment)
+    target, cost = next(iter(costs.items()))
     if job.trial.baseline is None and (broken := experiment.limits.broken(cost)):
         raise VerificationError(f"the exported file breaks the limit on {' and '.join(broken)}")
+    x = final.inputs(final.rows[:VERIFIED_SAMPLES])
+    for each in costs:
+        backend.verify(model, each, x, final.trainer.predict(final.checkpoint, x))
 
     # The model is fixed. Only now is the test set opened.
     tested, y_test = final.predict_shipped(model, splits.test), dataset.y[splits.test]
@@ -55,7 +59,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
         validation=validated.scores,
         test=scores_with_interval(decoder, experiment.metric, tested, y_test, groups),
         cost=cost,
-        artifacts=tuple(f"models/{job.trial.id}/{name}" for name in model),
+        artifacts=(),
         experiment=experiment.name,
         device=target.device,
         task=candidate.task.name,
@@ -73,7 +77,7 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     details = Details(
         float_validation=floats.scores,
         float_test=decoder.score(final.predict_float(splits.test), y_test),
-        layers=tuple(price_layers(graph, target)),
+        layers=(),
         curve=final.checkpoint.curve,
         steps=final.steps,
         knobs=job.knobs,
@@ -81,8 +85,27 @@ def finalize(bench: Workbench, job: Finalize) -> Exported:
     kept = {"validation_outcomes": validated.outcomes, "test_outcomes": decoder.outcomes(tested, y_test)}
     if not decoder.identifying:
         kept |= {"validation": validated.predicted, "test": tested}
-    files: dict[str, bytes | str] = {DETAILS: details.model_dump_json(), PREDICTIONS: npz_bytes(**kept)}
-    return Exported(manifest, {**backend.bundle(model, target, manifest), **files})
+
+    def bundled(each: Target) -> Exported:
+        name = job.trial.id if each == target else twin_id(job.trial.id, each.runtime)
+        chosen = {"runtime": each.runtime} if len(experiment.targets) > 1 else {}
+        own = manifest.model_copy(
+            update={
+                "id": name,
+                "runtime": each.runtime,
+                "params": chosen | job.trial.params,
+                "cost": costs[each],
+                "artifacts": tuple(f"models/{name}/{file}" for file in model),
+            }
+        )
+        shown = details.model_copy(
+            update={"layers": tuple(price_layers(graph, each)), "knobs": job.knobs | chosen}
+        )
+        files: dict[str, bytes | str] = {DETAILS: shown.model_dump_json(), PREDICTIONS: npz_bytes(**kept)}
+        return Exported(own, backend.bundle(model, each, own) | files)
+
+    first, *others = map(bundled, costs)
+    return Twinned(first.manifest, first.files, tuple(others))
 
 
 def _validate(bench: Workbench, job: Finalize) -> tuple[bool, _Validated, _Validated]:

@@ -1,7 +1,6 @@
-"""int8 for TensorFlow Lite Micro, in an ESP-IDF project."""
+"""An int8 .tflite file, which TFLite Micro interprets and runtime c compiles, to the same outputs."""
 
-from tinypareto.constraints.faults import known_fault
-from tinypareto.constraints.pricing import price
+from tinypareto.constraints.pricing import fault_of, price
 from tinypareto.constraints.target import Target
 from tinypareto.data.preprocess.pipeline import Pipeline
 from tinypareto.deploy.backend import Backend, Model
@@ -20,7 +19,7 @@ from tinypareto.network.trained import TrainedNetwork
 from tinypareto.objectives.task import Array
 
 
-class Tflm(Backend):
+class Int8Backend(Backend):
     files = (MODEL,)
     kernels = EXACT_KERNELS
 
@@ -48,10 +47,13 @@ class Tflm(Backend):
         self, model: Model, manifest: Manifest, pipeline: Pipeline, target: Target
     ) -> tuple[Model, Manifest]:
         moved = optimize_tflite(model[MODEL], target)
-        if known_fault(graph := read_tflite(moved), target):
+        if fault_of(graph := read_tflite(moved), target):
             moved = write_tflite(with_even_padding(graph), target)
         cost = price(read_tflite(moved), target, pipeline.held_bytes, pipeline.flops)
-        return {MODEL: moved}, manifest.model_copy(update={"device": target.device, "cost": cost})
+        changes: dict[str, object] = {"device": target.device, "runtime": target.runtime, "cost": cost}
+        if manifest.params.get("runtime") == manifest.runtime:
+            changes["params"] = manifest.params | {"runtime": target.runtime}
+        return {MODEL: moved}, manifest.model_copy(update=changes)
 
     def bundle(self, model: Model, target: Target, manifest: Manifest) -> dict[str, bytes | str]:
         return bundle_files(model[MODEL], target, manifest)
