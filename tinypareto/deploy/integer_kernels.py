@@ -37,7 +37,7 @@ def integer_kernel(graph: OpGraph, operator: Operator) -> Runner | None:
 def _weighted(graph: OpGraph, operator: Operator) -> Runner:
     source, kernel, *biases = graph.operands(operator)
     result = graph.tensors[operator.output]
-    stored = _array(kernel).astype(np.int32)
+    stored = constant_values(kernel).astype(np.int32)
     rows = np.moveaxis(stored, 3 if operator.kind == "DEPTHWISE_CONV_2D" else 0, 0).reshape(
         result.shape[-1], -1
     )
@@ -46,8 +46,8 @@ def _weighted(graph: OpGraph, operator: Operator) -> Runner:
         np.float32 if int(np.abs(rows).sum(axis=1).max()) * largest_input <= _FLOAT32_INTEGERS else np.float64
     )
     weights = rows.T.astype(real, order="C")
-    bias = _array(biases[0]).ravel() if biases else np.zeros(len(rows), np.int32)
-    requantize = _requantizer(bias, _multipliers(operator, source, kernel, result), operator, result)
+    bias = constant_values(biases[0]).ravel() if biases else np.zeros(len(rows), np.int32)
+    requantize = _requantizer(bias, channel_multipliers(operator, source, kernel, result), operator, result)
 
     def run(x: Int8) -> Int8:
         centred = np.subtract(x, source.zero_point, dtype=real)
@@ -73,7 +73,7 @@ def _depthwise(windows: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
 
 def _pool(graph: OpGraph, operator: Operator) -> Runner:
     rows, columns = graph.window(operator)
-    least, most = _limits(operator, graph.tensors[operator.output])
+    least, most = output_limits(operator, graph.tensors[operator.output])
 
     def run(x: Int8) -> Int8:
         windows = _windows(graph, operator, x)
@@ -98,7 +98,9 @@ def _windows(graph: OpGraph, operator: Operator, x: NDArray[Any]) -> NDArray[Any
     return np.moveaxis(windows[:, ::row_step, ::column_step, :, ::row_gap, ::column_gap], 3, 5)
 
 
-def _multipliers(operator: Operator, source: Tensor, kernel: Tensor, result: Tensor) -> NDArray[np.float64]:
+def channel_multipliers(
+    operator: Operator, source: Tensor, kernel: Tensor, result: Tensor
+) -> NDArray[np.float64]:
     products = source.scale * np.array(kernel.scales)
     if operator.kind == "FULLY_CONNECTED" and kernel.scale_count == 1:
         products = products.astype(np.float32).astype(np.float64)
@@ -121,7 +123,7 @@ def _requantizer(
         for values in (fixed, bias * fixed + 2**30, shift, -(shift > 0).astype(np.int64))
     )
     half = ((1 << shift) >> 1) + (result.zero_point << shift)
-    least, most = _limits(operator, result)
+    least, most = output_limits(operator, result)
 
     def requantize(sums: NDArray[Any]) -> Int8:
         values = sums.astype(np.int64)
@@ -136,7 +138,7 @@ def _requantizer(
     return requantize
 
 
-def _limits(operator: Operator, result: Tensor) -> tuple[int, int]:
+def output_limits(operator: Operator, result: Tensor) -> tuple[int, int]:
     if operator.activation == ACTIVATIONS["none"]:
         return -128, 127
     six = (
@@ -145,5 +147,5 @@ def _limits(operator: Operator, result: Tensor) -> tuple[int, int]:
     return result.zero_point, min(127, result.zero_point + six)
 
 
-def _array(tensor: Tensor) -> NDArray[Any]:
+def constant_values(tensor: Tensor) -> NDArray[Any]:
     return np.frombuffer(tensor.data or b"", np.dtype(tensor.dtype).newbyteorder("<")).reshape(tensor.shape)

@@ -83,7 +83,7 @@ def name_axes(spec: SampleSpec, expects_iq: bool, expects_time: bool) -> SampleS
 
 def raw_grid(spec: SampleSpec) -> Grid:
     """The grid of a sample whose axes are named."""
-    plane, others = _axis_order(spec)
+    plane, others = axis_order(spec)
     rows, columns, *_ = *(spec.shape[axis] for axis in plane), 1, 1
     return Grid(
         rows,
@@ -97,14 +97,14 @@ def raw_grid(spec: SampleSpec) -> Grid:
 
 
 def raw_rulers(spec: SampleSpec) -> Rulers:
-    plane, _ = _axis_order(spec)
+    plane, _ = axis_order(spec)
     rulers = [*(Ruler((spec.axes or ())[axis], 0.0, 1.0) for axis in plane), None, None]
     return rulers[0], rulers[1]
 
 
 def arrange(spec: SampleSpec, x: NDArray[Any]) -> NDArray[Any]:
     """Raw samples as (samples, rows, columns, channels), in their own type."""
-    plane, others = _axis_order(spec)
+    plane, others = axis_order(spec)
     x = x.transpose(0, *(axis + 1 for axis in plane + others))
     if spec.complex:
         x = np.ascontiguousarray(x).view(x.real.dtype)
@@ -113,12 +113,12 @@ def arrange(spec: SampleSpec, x: NDArray[Any]) -> NDArray[Any]:
 
 def row_axes(spec: SampleSpec) -> list[tuple[str, int]]:
     """The name and length of each axis within a row, outermost first."""
-    plane, others = _axis_order(spec)
+    plane, others = axis_order(spec)
     axes = list(zip(spec.axes or (), spec.shape, strict=True))
     return [axes[axis] for axis in plane[1:] + others] + [("iq", 2)] * spec.complex
 
 
-def _axis_order(spec: SampleSpec) -> tuple[list[int], list[int]]:
+def axis_order(spec: SampleSpec) -> tuple[list[int], list[int]]:
     """The axes of the rows and columns, time first; and those of the channels, I/Q last."""
     names = spec.axes
     assert names is not None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tinypareto.constraints.c_runtime.kernels import SPAN, Kernel
 from tinypareto.constraints.c_runtime.layers import Layer
-from tinypareto.deploy.integer_kernels import _array, _limits, _multipliers
+from tinypareto.deploy.integer_kernels import channel_multipliers, constant_values, output_limits
 from tinypareto.deploy.interpreter import run_int8
 from tinypareto.deploy.tflite_writer import pack
 from tinypareto.errors import UserError
@@ -22,11 +22,11 @@ _EXPONENT_BITS = 26  # of fraction, in the argument of a softmax's exponential
 
 def weighted_constants(graph: OpGraph, layer: Layer, kernel: Kernel) -> dict[str, NDArray[Any]]:
     source, weights, *biases = graph.operands(layer.operator)
-    stored, filters = _array(weights), layer.result.channels
+    stored, filters = constant_values(weights), layer.result.channels
     if layer.operator.kind == "DEPTHWISE_CONV_2D":
         stored = np.moveaxis(stored, 3, 0)
     rows = stored.reshape(filters, -1).astype(np.int64)
-    bias = _array(biases[0]).ravel().astype(np.int64) if biases else np.zeros(filters, np.int64)
+    bias = constant_values(biases[0]).ravel().astype(np.int64) if biases else np.zeros(filters, np.int64)
     # Padding holds the zero point, so its share of every sum is the same, and goes into the bias.
     bias -= (source.zero_point + UNSIGNED) * rows.sum(axis=1)
     extremes = bias + 255 * np.stack([rows.clip(max=0).sum(axis=1), rows.clip(min=0).sum(axis=1)])
@@ -35,7 +35,7 @@ def weighted_constants(graph: OpGraph, layer: Layer, kernel: Kernel) -> dict[str
             f"The sums of layer {layer.position + 1} ({layer.operator.kind}) can overflow 32 bits. "
             "Quantize it again, with a smaller bias or fewer inputs."
         )
-    multipliers = _multipliers(layer.operator, source, weights, graph.tensors[layer.operator.output])
+    multipliers = channel_multipliers(layer.operator, source, weights, graph.tensors[layer.operator.output])
     channels = np.column_stack([bias, [fixed_point(multiplier) for multiplier in multipliers]])
     if kernel.nonzeros is None:
         packed = rows.reshape(-1, kernel.block.filters, rows.shape[1]).transpose(0, 2, 1).astype(np.int8)
@@ -58,7 +58,7 @@ def _lists(rows: NDArray[np.int64], layer: Layer, kernel: Kernel) -> NDArray[np.
 
 def output_range(graph: OpGraph, layer: Layer) -> dict[str, int]:
     result = graph.tensors[layer.operator.output]
-    low, high = _limits(layer.operator, result)
+    low, high = output_limits(layer.operator, result)
     return {"zero": result.zero_point + UNSIGNED, "low": low + UNSIGNED, "high": high + UNSIGNED}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tinypareto.data.preprocess.crop import Crop
-from tinypareto.data.preprocess.grid import Grid, _axis_order
+from tinypareto.data.preprocess.grid import Grid, axis_order
 from tinypareto.data.preprocess.pipeline import FittedPipeline
 from tinypareto.data.preprocess.range_doppler import RangeDoppler
 from tinypareto.data.preprocess.range_time import RangeTime
@@ -22,7 +22,7 @@ from tinypareto.objectives.task import Decoder
 def predictor_plan(task: str, fitted: FittedPipeline, decoder: Decoder) -> dict[str, Any]:
     pipeline = fitted.pipeline
     spec, raw = pipeline.named_spec, pipeline.grids[0]
-    plane, others = _axis_order(spec)
+    plane, others = axis_order(spec)
     pictured = [(spec.axes or ())[axis] for axis in plane] == ["height", "width"]
     stages = zip(pipeline.steps, pipeline.grids, fitted.statistics, strict=False)
     return {
