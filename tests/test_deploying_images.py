@@ -88,7 +88,9 @@ def test_embeddings_are_unit_vectors_and_missing_cameras_are_noted(embedder):
 
 def test_a_report_for_the_stick_has_none_of_the_chips_words(embedder, tmp_path):
     run = embedder[0]
-    write_reports(replace(run, record=run.record.model_copy(update={"runtime": "openvino"})), tmp_path)
+    stick = {"runtime": "openvino"}
+    models = tuple(model.model_copy(update=stick) for model in run.models)
+    write_reports(replace(run, record=run.record.model_copy(update=stick), models=models), tmp_path)
     page = re.sub(
         r"<script.*?</script>|data:image[^\"]*", "", (tmp_path / "report.html").read_text(), flags=re.S
     )

@@ -134,7 +134,7 @@ def start(folder, *arguments):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("blow", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
 def test_a_killed_search_leaves_no_worker_and_resumes_with_nothing_lost(tmp_path, blow):
     out = tmp_path / "run"
     with start(tmp_path) as driver:
@@ -157,6 +157,7 @@ def test_a_killed_search_leaves_no_worker_and_resumes_with_nothing_lost(tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_dead_worker_costs_no_trial(tmp_path):
     with start(tmp_path) as driver:
         wait_for(lambda: any(tmp_path.glob("run/checkpoints/*.npz")))

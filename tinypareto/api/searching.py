@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
+from rich.rule import Rule
 from rich.text import Text
 
 from tinypareto.api.experiments import Source, open_document
@@ -103,8 +104,7 @@ def _search(console: Console, experiment: Experiment, folder: Path, pool: Pool, 
             write_reports(run)
 
     plan = Plan.make(experiment, folder)
-    console.rule(Text(experiment.name), align="left")
-    console.print(overview_text(plan.overview, knobs=False))
+    console.print(Rule(Text(experiment.name), align="left"), overview_text(plan.overview, knobs=False))
     with progress.shown():
         result = search(plan, folder, pool, started, watch)
     if not result.front:

@@ -21,6 +21,7 @@ from tinypareto.network.opgraph import OpGraph
 PATCHES = 4  # along each axis; pooling and resizing would average fine noise away
 _NOISE_DEVIATION = 105  # of the sum of two bytes
 _INPUT_DEVIATION = 40  # int8 steps, where no statistics say better
+_LEAST_DEVIATION = 4  # int8 steps; a flatter input would hide faults in the preprocessing
 _EXPONENTS = range(-60, 60)
 _LOUDNESS = (0, 0, 0, -1, -1, -2, 1, 1)  # powers of two, one for each window that is tried
 _DITHERS = 3
@@ -90,7 +91,8 @@ def make_golden(model: bytes, graph: OpGraph, fitted: FittedPipeline | None) -> 
     inputs = inputs.reshape(len(noises), *graph.input_shape)
     outputs = run_int8(model, inputs).reshape(len(noises), -1)
     room = np.minimum(127.0 - outputs, outputs + 128.0)
-    best = int(np.sqrt(room).sum(axis=1).argmax())
+    varied = inputs.reshape(len(noises), -1).std(axis=1) > _LEAST_DEVIATION
+    best = int(np.lexsort((np.sqrt(room).sum(axis=1), varied))[-1])
 
     # Kernels that round otherwise move the outputs about as much as a step in the input does.
     dither = np.random.default_rng(0).integers(-1, 2, (_DITHERS, *graph.input_shape))

@@ -93,7 +93,7 @@ def _field(kind: type[Settings], name: str, knobs: bool) -> Schema:
     if inner:  # a block, which may be written as one word; or a list of blocks, such as stages
         block = _block(inner[0], knobs)
         return _either(block, _list(block), _SCALAR)
-    plain = TypeAdapter(info.annotation).json_schema()
+    plain = TypeAdapter(info.annotation or Any).json_schema()
     # Units, sizes such as 10x4 and lone items are written as text, whatever they become.
     closed = "enum" in plain or plain.get("type") == "boolean"
     value = plain if closed else _either(plain, _SCALAR, {"type": ["array", "object"]})

@@ -11,8 +11,8 @@ from tinypareto.runners.jobs import Pool
 from tinypareto.runners.members import Part
 from tinypareto.runners.reuse import reusing
 from tinypareto.store.files import write_file
+from tinypareto.store.lock import locked
 from tinypareto.store.sweep import SWEEP, Sweep, SweepRecord
-from tinypareto.store.writer import locked
 
 LEAST_SHARE = 0.5  # of its time, for a run whose predecessors ran over
 TRAININGS = "trainings"

@@ -9,7 +9,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from tinypareto.errors import UserError
 from tinypareto.experiment.edits import differences
@@ -19,10 +18,9 @@ from tinypareto.settings.document import Document, to_yaml
 from tinypareto.settings.knobs import Knob
 from tinypareto.store.files import disk_faults, write_file, write_folder
 from tinypareto.store.folder import EXPERIMENT, FRONT, RUN, SAMPLES, STUDY, Run, read_record
+from tinypareto.store.lock import STARTING, locked
 from tinypareto.store.records import FORMAT, RunRecord
 from tinypareto.store.study import Study
-
-_STARTING = ".starting"  # marks the folder as ours until run.json, which is written last, does
 
 
 class RunWriter:
@@ -73,7 +71,7 @@ def open_run(
         if resuming:
             _refuse_changes(path, experiment, record, files[SAMPLES])
         else:
-            (path / _STARTING).touch()
+            (path / STARTING).touch()
             for leftover in path.glob(f"{STUDY}*"):
                 leftover.unlink()
             for name, content in files.items():
@@ -84,32 +82,8 @@ def open_run(
             writer = RunWriter(path, study, record.data.folds)
             if not resuming:
                 writer.save_record(record)
-            (path / _STARTING).unlink(missing_ok=True)
+            (path / STARTING).unlink(missing_ok=True)
             yield writer
-
-
-@contextmanager
-def locked(path: Path, record: str) -> Iterator[None]:
-    """A folder that is new, or has the file `record`."""
-    lock = FileLock(path / ".lock", timeout=0)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        names = {entry.name for entry in path.iterdir()}
-        if not names & {record, _STARTING} and any(not name.startswith(".") for name in names):
-            raise UserError(
-                f"{path} holds other files, and no run of this experiment. Choose an empty one with --out."
-            )
-        lock.acquire()
-    except Timeout:
-        raise UserError(
-            f"Another search is running in {path}. Wait for it, or choose another --out."
-        ) from None
-    except OSError as error:
-        raise UserError(f"Cannot use {path} as the run folder: {error.strerror}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _refuse_changes(path: Path, experiment: Experiment, record: RunRecord, samples: bytes) -> None:

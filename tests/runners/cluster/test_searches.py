@@ -47,6 +47,7 @@ def undisturbed(tmp_path_factory):
     return scores(tinypareto.run(fixed(folder), out=folder / "run", workers=1, quiet=True))
 
 
+@pytest.mark.slow
 def test_a_private_cluster_searches_and_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(tmp_path / "of another cluster"))
     environment, processes = dict(os.environ), psutil.Process().children(recursive=True)

@@ -1,9 +1,8 @@
 """A graph as layers that each make their result a row at a time, from a window of their source's rows."""
 
 from math import prod
+from struct import iter_unpack
 from typing import NamedTuple
-
-import numpy as np
 
 from tinypareto.errors import UserError
 from tinypareto.network.layers import Pair, Shape
@@ -114,8 +113,9 @@ def _obstacle(graph: OpGraph, operator: Operator, read: tuple[int, ...]) -> str 
     elif operator.kind in POOLS:
         fits = sources[0].shape[3] == result.shape[3]
     elif operator.kind == "MEAN":
-        shape, axes = sources[0].shape, np.frombuffer(graph.tensors[operator.inputs[1]].data or b"", "<i4")
-        if len(shape) < 3 or shape[0] != 1 or set(axes % len(shape)) != set(range(1, len(shape) - 1)):
+        shape, axes = sources[0].shape, iter_unpack("<i", graph.tensors[operator.inputs[1]].data or b"")
+        rank = len(shape)
+        if rank < 3 or shape[0] != 1 or {axis % rank for (axis,) in axes} != set(range(1, rank - 1)):
             return "it is not a global average of each channel"
         fits = result.size == shape[-1]
     elif operator.kind == "CONCATENATION":
