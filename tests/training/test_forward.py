@@ -206,6 +206,6 @@ def test_the_stem_ends_where_a_branch_starts():
 @pytest.mark.slow
 @pytest.mark.parametrize("setting", [{"TF_ENABLE_ONEDNN_OPTS": "0"}, {"ONEDNN_MAX_CPU_ISA": "AVX2"}])
 def test_all_of_this_holds_on_other_processors(setting):
-    command = [sys.executable, "-m", "pytest", "-q", __file__]
+    command = [sys.executable, "-m", "pytest", "-q", __file__, __file__.replace("_forward", "_convolution")]
     result = subprocess.run(command, env=os.environ | setting, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

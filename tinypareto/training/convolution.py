@@ -18,9 +18,15 @@ Gradients = tuple[tf.Tensor, tf.Tensor]  # of the input and of the kernel
 # Up to this many channels leave the CPU's vectors so empty that it pays to treat the samples as channels too.
 FEW_CHANNELS = 6
 LONG_STRIDE = 4
+NARROW = 7  # cells; a kernel that spans more columns can make oneDNN fall to reference code
 
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
+    if layer.kernel == (1, 1) != layer.stride:
+        # With few channels, oneDNN's gradients of a strided 1x1 convolution write beyond their buffer.
+        x, layer = _every(x, layer.stride), replace(layer, stride=(1, 1))
+    if x.shape[2] == layer.kernel[1] == 1 < x.shape[1] and (layer.kernel[0] - 1) * layer.dilation[0] < NARROW:
+        return _along_a_row(x, kernel, layer)
     centred = layer.padding == "same" and layer.stride == (1, 1) and all(side % 2 for side in layer.kernel)
     dilations = {gap for gap, side in zip(layer.dilation, layer.kernel, strict=True) if side > 1}
     if not centred or len(dilations) > 1 or not on_onednn():
@@ -44,6 +50,16 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf
     return _direct(x, kernel, layer, dilation)
 
 
+def _along_a_row(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
+    """A signal is a column, and oneDNN's loops run along rows. Turning it copies nothing."""
+    turned = replace(
+        layer, kernel=layer.kernel[::-1], stride=layer.stride[::-1], dilation=layer.dilation[::-1]
+    )
+    row = tf.reshape(x, (-1, 1, x.shape[1], x.shape[3]))
+    y = convolve(row, tf.reshape(kernel, (*turned.kernel, *kernel.shape[2:])), turned)
+    return tf.reshape(y, (-1, y.shape[2], 1, y.shape[3]))
+
+
 def _on_grids(x: tf.Tensor, dilation: int, convolution: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
     """The interleaved grids that a dilated kernel reads are small maps of their own, with no dilation."""
     if dilation == 1:
@@ -64,7 +80,7 @@ def _direct(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv, dilati
 
 @cache
 def on_onednn() -> bool:
-    """Only oneDNN's depthwise kernel accepts a dilation, and that is what the fast paths need."""
+    """Only oneDNN's depthwise kernel accepts a dilation or unequal strides, which the fast paths need."""
     if tf.config.list_logical_devices("GPU"):
         return False
     with tf.init_scope():
@@ -78,20 +94,29 @@ def on_onednn() -> bool:
 
 def _portable(x: tf.Tensor, kernel: tf.Tensor, layer: Conv | DepthwiseConv) -> tf.Tensor:
     """Any geometry on any device. Where TensorFlow refuses the stride, every position is computed first."""
-    if layer.padding == "same":
+    depthwise, dilated = isinstance(layer, DepthwiseConv), layer.dilation != (1, 1)
+    tiled = not depthwise and not dilated and max(layer.stride) >= LONG_STRIDE
+    refused = dilated or (depthwise and layer.stride[0] != layer.stride[1] and not on_onednn())
+    padding = layer.padding.upper()
+    narrow = all(taps <= min(side, NARROW) for side, taps in zip(x.shape[1:3], layer.kernel, strict=True))
+    if padding == "SAME" and (tiled or refused or not narrow):
         axes = zip(x.shape[1:3], layer.kernel, layer.stride, layer.dilation, strict=True)
         totals = [max(0, (taps - 1) * gap - (side - 1) % stride) for side, taps, stride, gap in axes]
-        x = tf.pad(x, [(0, 0), *((total // 2, total - total // 2) for total in totals), (0, 0)])
-    depthwise = isinstance(layer, DepthwiseConv)
-    if not depthwise and layer.dilation == (1, 1) and max(layer.stride) >= LONG_STRIDE:
+        margins = [(total // 2, total - total // 2) for total in totals]
+        x, padding = tf.pad(x, [(0, 0), *margins, (0, 0)]), "VALID"
+    if tiled:
         return _on_tiles(x, kernel, layer.stride)
-    refused = layer.dilation != (1, 1) or (depthwise and layer.stride[0] != layer.stride[1])
     stride = (1, 1) if refused else layer.stride
     if depthwise:
-        y = tf.nn.depthwise_conv2d(x, kernel, (1, *stride, 1), "VALID", dilations=layer.dilation)
+        y = tf.nn.depthwise_conv2d(x, kernel, (1, *stride, 1), padding, dilations=layer.dilation)
     else:
-        y = tf.nn.convolution(x, kernel, stride, "VALID", dilations=layer.dilation)
-    return y if stride == layer.stride else y[:, :: layer.stride[0], :: layer.stride[1]]
+        y = tf.nn.convolution(x, kernel, stride, padding, dilations=layer.dilation)
+    return y if stride == layer.stride else _every(y, layer.stride)
+
+
+def _every(x: tf.Tensor, stride: Pair) -> tf.Tensor:
+    """`x[:, ::rows, ::columns]`, several times faster."""
+    return tf.nn.max_pool2d(x, 1, stride, "VALID")
 
 
 def _on_tiles(x: tf.Tensor, kernel: tf.Tensor, stride: Pair) -> tf.Tensor:
