@@ -14,7 +14,7 @@ from tinypareto.deploy.tflite_writer import write_tflite
 from tinypareto.network.architecture import Architecture
 from tinypareto.network.layers import Add, AveragePool, Conv, Dense, DepthwiseConv, MaxPool, Softmax
 from tinypareto.search_spaces.tycnn import TyCnn
-from tinypareto.training.calibration import choose_ranges
+from tinypareto.training.calibration import choose_ranges, tightened
 from tinypareto.training.parameters import Layout
 from tinypareto.training.qat import FakeQuantization
 from tinypareto.training.recipe import Compression, Recipe
@@ -77,3 +77,14 @@ def test_ranges_drop_what_cannot_matter_and_keep_what_is_rare():
     logits = np.tile(np.float32([[90, 2, -300], [1, 3, -80]]), (100, 1))
     ranges = choose_ranges(network, [{0: x, 1: rare, 2: 0 * x, 3: logits, 4: logits}])
     assert ranges == {0: (-1, 1.5), 1: (0, 7), 2: (0, 1), 3: (-3, 8)}
+
+
+def test_tightening_clips_hidden_peaks_while_that_pays_and_never_the_output():
+    network = Architecture.start((2,)).then(Dense(2, activation="relu")).then(Dense(3)).then(Softmax())
+    wanted = {0: 3.6, 1: 10, 2: 1}
+
+    def error(ranges):
+        return 1 + sum(abs(ranges[index][1] - high) for index, high in wanted.items())
+
+    ranges = tightened(network, {0: (-5, 10), 1: (0, 10), 2: (-10, 10)}, error)
+    assert ranges == {0: pytest.approx((-1.8, 3.6)), 1: (0, 10), 2: (-10, 10)}

@@ -1,6 +1,6 @@
 """The range that each int8 tensor covers, from what the float network computes on training inputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,8 @@ LEVELS = 255
 HEADROOM, USUAL = 1.5, 0.98
 LOGIT_MARGIN = 6  # a logit this far below the largest has a probability under one step of the output
 CLIPS = 0.85 ** np.arange(12)  # the shares of its range that are tried on a tensor that is averaged
+TIGHTENINGS = 0.6 ** np.arange(1, 5)
+WORTHWHILE = 0.95  # of the error before a tightening
 
 
 def range_owner(architecture: Architecture, index: int) -> int:
@@ -52,6 +54,25 @@ def choose_ranges(architecture: Architecture, batches: Iterable[Batch]) -> dict[
         isinstance(nodes[-1].layer, Softmax) and last == architecture.last - 1 and nodes[-1].shape[-1] > 1
     )
     return {**ranges, last: (_for_softmax if logits else _span)(whole[last][usual])}
+
+
+def tightened(
+    architecture: Architecture, ranges: Mapping[int, Range], error: Callable[[Mapping[int, Range]], float]
+) -> dict[int, Range]:
+    """Clip each hidden tensor in turn, for as long as that lowers the `error` of the network's outputs.
+
+    A sensor's rare peaks can leave less than a step for the faint signal that tells two classes apart.
+    """
+    outputs = {range_owner(architecture, index) for index in (*architecture.output_nodes, architecture.last)}
+    best, least = dict(ranges), error(ranges)
+    for index in sorted(ranges.keys() - outputs):
+        low, high = ranges[index]
+        for share in TIGHTENINGS.tolist():
+            tried = best | {index: (low * share, high * share)}
+            if (found := error(tried)) >= WORTHWHILE * least:
+                break
+            best, least = tried, found
+    return best
 
 
 def _collect(batches: Iterable[Batch], outlined: list[int], kept: list[int]) -> tuple[Arrays, Arrays]:

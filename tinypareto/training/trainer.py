@@ -16,10 +16,10 @@ from tinypareto.network.pruning import narrow
 from tinypareto.network.trained import TrainedNetwork
 from tinypareto.objectives.criterion import Criterion
 from tinypareto.training import pruning
-from tinypareto.training.calibration import Range, choose_ranges
+from tinypareto.training.calibration import Range, choose_ranges, range_owner, tightened
 from tinypareto.training.checkpoint import Checkpoint
 from tinypareto.training.examples import Examples
-from tinypareto.training.forward import Forward
+from tinypareto.training.forward import Forward, Rounding
 from tinypareto.training.parameters import Floats, Layout, Weights, fold, initial, rates, without_batch_norm
 from tinypareto.training.recipe import QAT_SHARE, Compression, Recipe
 from tinypareto.training.step import DivergedError, Progress, Stepper
@@ -31,7 +31,16 @@ if TYPE_CHECKING:
 __all__ = ["DivergedError", "Examples", "Trainer"]
 
 CALIBRATION_SAMPLES = 512
+TIGHTENING_SAMPLES = 256
 INFERENCE_BATCH = 32
+
+
+def _unrounded(index: int, values: tf.Tensor) -> tf.Tensor:
+    return values
+
+
+def _some(x: Inputs, count: int) -> Floats:
+    return x[np.random.default_rng(0).permutation(len(x))[:count]]
 
 
 class Trainer:
@@ -108,8 +117,9 @@ class Trainer:
 
     def calibrate(self, checkpoint: Checkpoint, x: Inputs, output: Range | None = None) -> TrainedNetwork:
         """Post-training quantization's ranges, from training inputs `x`. The `output` one may be given."""
-        sample = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_SAMPLES]]
-        ranges = choose_ranges(self._folded.architecture, self._infer(checkpoint, sample))
+        ranges = choose_ranges(
+            self._folded.architecture, self._infer(checkpoint, _some(x, CALIBRATION_SAMPLES))
+        )
         if output:
             ranges |= dict.fromkeys(self._folded.architecture.output_nodes, output)
         return self._trained(checkpoint.parameters, ranges)
@@ -122,6 +132,7 @@ class Trainer:
 
         quantization, stepper = self._quantized
         ranges = self.calibrate(checkpoint, examples.x, output).ranges
+        ranges = self._tightened(checkpoint, _some(examples.x, TIGHTENING_SAMPLES), ranges)
         quantization.set_ranges(ranges)
         peak = tuning_rates(self._folded, checkpoint.parameters)
         if self._compression.magnitude_pruning:
@@ -130,6 +141,25 @@ class Trainer:
         data = stepper.load(examples)
         stepper.advance(progress, data, peak, progress.steps)
         return self._trained(progress.state[0], ranges)
+
+    def _tightened(self, checkpoint: Checkpoint, x: Floats, ranges: Mapping[int, Range]) -> dict[int, Range]:
+        """Only a fine-tune can follow this: it teaches the network to do without the peaks."""
+        architecture = self._folded.architecture
+
+        def outputs(rounding: Rounding) -> Floats:
+            return np.concatenate(
+                [values[architecture.last] for values in self._infer(checkpoint, x, rounding)]
+            )
+
+        def error(tried: Mapping[int, Range]) -> float:
+            def rounded(index: int, values: tf.Tensor) -> tf.Tensor:
+                span = tried[range_owner(architecture, index)]
+                return tf.quantization.fake_quant_with_min_max_vars(values, *span)
+
+            return float(np.mean((outputs(rounded) - exact) ** 2))
+
+        exact = outputs(_unrounded)
+        return tightened(architecture, ranges, error)
 
     def _begin(self, steps: int, seed: int, given: Weights | None) -> Progress:
         return Progress.start(initial(self._wide, np.random.default_rng([seed, 0]), given), steps, seed)
@@ -148,13 +178,15 @@ class Trainer:
             self._folded, self._recipe, self._criterion, quantization.forward, self._axes
         )
 
-    def _infer(self, checkpoint: Checkpoint, x: Inputs) -> Iterator[dict[int, tf.Tensor]]:
+    def _infer(
+        self, checkpoint: Checkpoint, x: Inputs, rounding: Rounding = _unrounded
+    ) -> Iterator[dict[int, tf.Tensor]]:
         """Every node's values, a batch at a time. It runs eagerly: a trace would cost more than it saves."""
         arrays = {
             slot: tf.constant(array) for slot, array in self._folded.split(checkpoint.parameters).items()
         }
         for at in range(0, len(x), INFERENCE_BATCH):
-            forward = Forward(self._folded.architecture, arrays, rounding=lambda index, x: x)
+            forward = Forward(self._folded.architecture, arrays, rounding=rounding)
             forward.run(tf.constant(x[at : at + INFERENCE_BATCH]))
             yield forward.values
 
