@@ -51,6 +51,7 @@ def test_files_as_people_save_them_give_the_same_data(tmp_path, text):
         ("6.29", '"1,234"', "thousands"),
         ("6.29", "6,29", "line 2: it has 7 cells"),
         ("run", "Run", "only in case"),
+        ("run", "run.", "a full stop"),
         ("run", "", "line 3, column 'label'"),
         ("label", "what", "Name it with 'y'"),
     ],

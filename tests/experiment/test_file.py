@@ -75,6 +75,7 @@ def test_a_list_for_a_setting_that_takes_one_is_no_knob(tmp_path):
         ("budget: soon", r"line 4 .*3min"),
         ("seed: 1\nseed: 2", r"line 5: .*duplicate key"),
         ("space:\n\tfamily: mlp", r"line 5: .*not tabs"),
+        ("space:\n  family:\xa0mlp\n  units: 8", r"line 6: .*no-break spaces"),
         ("seed: !!python/object/apply:os.getpid []", r"line 4: not valid YAML"),
         ("seed: " + "[" * 500 + "]" * 500, "limit of 30 levels"),
         ("seed: &a [*a]", "limit of 30 levels"),

@@ -106,11 +106,11 @@ def parse_yaml(text: bytes | str, source: str) -> tuple[Any, dict[KeyPath, int]]
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem).split(" with value")[0]
-        fix = (
-            "Indent with spaces, not tabs."
-            if "'\\t'" in problem
-            else "Check the indentation, brackets and keys."
-        )
+        fix = "Check the indentation, brackets and keys."
+        if "'\\t'" in problem:
+            fix = "Indent with spaces, not tabs."
+        elif "\xa0" in (getattr(error.problem_mark, "buffer", None) or ""):
+            fix = "The file has no-break spaces, as text pasted from a web page does. Make them plain ones."
         raise UserError(f"{source}, line {line}: not valid YAML: {problem}. {fix}") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise UserError(f"{source} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from None

@@ -110,7 +110,8 @@ def label_values(table: Table, name: str, settings: DataSettings, kind: LabelKin
             distinct[at] = text if text in settings.selection else spelled.get(plain(text), text)
         elif (other := spelled.setdefault(plain(text), text)) != text:
             rule = (
-                f"differs from '{other}' only in case or spacing. Correct it, or list the labels in 'classes'"
+                f"differs from '{other}' only in case, spacing or a full stop. "
+                "Correct it, or list the labels in 'classes'"
             )
             raise table.fault(name, int((index == at).argmax()), rule)
     return np.array(distinct)[index]

@@ -32,8 +32,10 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 
 
 def plain(name: str) -> str:
-    """Names that differ only in case or spacing are the same."""
-    return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """Names that differ only in case, spacing or a closing full stop are the same."""
+    return "_".join(
+        unicodedata.normalize("NFKC", name).casefold().removesuffix(".").replace("_", " ").split()
+    )
 
 
 @dataclass(frozen=True, eq=False)
