@@ -23,6 +23,7 @@ from tinypareto.tracking.visitors.records import parse_record
 from tinypareto.tracking.visitors.tally import Rules, follow
 
 ANN, BOB, CAT = np.eye(3)
+APART = (0, 200, 400)  # pixels
 
 
 @pytest.fixture
@@ -174,8 +175,20 @@ def test_with_no_valley_the_threshold_stays_below_strangers(counted):
     alone = counted(stay(ANN, range(200)))["embedders"][0]["thresholds"]
     assert (alone["link"], alone["source"]) == (0.4, "no valley")
     blurs = np.random.default_rng(0).normal(2, 1, size=(100, 3, 64))
-    blurred = counted(record(n, map(person, blur)) for n, blur in enumerate(blurs))["embedders"][0]
+    blurred = counted(record(n, map(person, blur, APART)) for n, blur in enumerate(blurs))["embedders"][0]
     assert blurred["thresholds"]["source"] == "no valley" and 0.1 < blurred["thresholds"]["link"] < 0.2
+
+
+def test_looks_that_drift_in_view_may_differ_as_much_on_a_return(counted):
+    def looks(frame):
+        turn = 0.04 * (frame % 28)
+        return np.cos(turn) * np.eye(6)[:3] * 0.8 + np.sin(turn) * np.eye(6)[3:] + 0.3
+
+    frames = [*range(20), *range(30, 50)]
+    records = [record(n, map(person, looks(n), APART)) for n in frames]
+    result = counted(records, link=0.02)
+    assert (result["embedders"][0]["tracklets"], result["visitors"]) == (6, 3)
+    assert counted(records, link=0.02, merge=0.02)["visitors"] == 6
 
 
 def test_heartbeats_or_singles_alone_are_no_visitors(counted):

@@ -13,7 +13,7 @@ from tinypareto.settings.base import Settings
 from tinypareto.settings.units import Seconds
 from tinypareto.tracking.visitors.clusters import cluster
 from tinypareto.tracking.visitors.detections import Array, Detections
-from tinypareto.tracking.visitors.threshold import read_threshold
+from tinypareto.tracking.visitors.threshold import drift, read_distances
 from tinypareto.tracking.visitors.tracklets import ALONE, Tracklets, join_singles, link
 
 Distance = Annotated[float, Field(gt=0, le=2)]
@@ -57,14 +57,14 @@ class Tracks:
 
 
 def follow(found: Detections, rules: Rules) -> Tracks:
-    if rules.link is None:
-        near, valley = read_threshold(found)
-        source = "valley" if valley else "no valley"
-    else:
-        near, source = rules.link, "given"
-    join, merge = rules.join or round(JOIN_RATIO * near, 6), rules.merge or near
+    valley, ceiling = read_distances(found)
+    near = rules.link or valley or ceiling
+    source = "given" if rules.link else "valley" if valley else "no valley"
+    join = rules.join or round(JOIN_RATIO * near, 6)
     labels = join_singles(found, link(found, near), join)
-    people = cluster(found, Tracklets.of(found, labels), merge, rules.handover)
+    tracklets = Tracklets.of(found, labels)
+    merge = rules.merge or max(near, min(drift(found, tracklets), ceiling))
+    people = cluster(found, tracklets, merge, rules.handover)
     thresholds = {"link": near, "join": join, "merge": merge, "source": source}
     return Tracks(found, labels, np.append(people, ALONE).astype(int)[labels], thresholds)
 
