@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 import tinypareto
 
@@ -30,3 +31,12 @@ def test_a_foreign_file_is_priced_for_the_chosen_device(shared):
     assert (plain.arena_bytes, s3.arena_bytes) == pytest.approx((82300, 122572), rel=0.01)
     assert plain.flash_bytes == model.stat().st_size
     assert plain.layers[plain.peak_layer].ram_bytes == 55296
+
+
+def test_sounds_are_priced_at_their_own_rate(tmp_path):
+    for word in ("yes", "no"):
+        (tmp_path / word).mkdir()
+        wavfile.write(tmp_path / word / "a.wav", 8000, np.full(8000, len(word), np.int16))
+    data = {"path": tmp_path, "preprocess": [{"log_mel": {"coefficients": 10}}]}
+    sheet = tinypareto.cost({"data": data, "task": "classification", "device": "esp32", "space": "ds_cnn"})
+    assert sheet.macs == 2_656_768 - 10 * 64  # MLPerf Tiny's, less ten of its twelve words

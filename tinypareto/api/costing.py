@@ -65,17 +65,14 @@ def read_model(path: str | PathLike[str]) -> bytes:
 
 
 def _experiment_cost(document: Document) -> CostSheet:
-    from tinypareto.data.loading import load_dataset
     from tinypareto.experiment.parsing import parse_experiment
-    from tinypareto.runners.inheritance import inherit
-    from tinypareto.runners.plan import limits_at_rate, make_space
+    from tinypareto.runners.plan import make_space, with_data
     from tinypareto.search_spaces.networks import Members
 
     experiment = parse_experiment(document)
     if len(experiment.targets) > 1:
         raise UserError("costs belong to one runtime. Choose it with --runtime.", ("runtime",))
-    dataset = load_dataset(experiment.data, experiment.task.kind.labels)
-    experiment, origin = inherit(experiment, dataset)
+    experiment, dataset, origin = with_data(experiment)
     space = make_space(experiment, dataset, origin)
     searched: list[KeyPath] = [("space", name) for name in space.family.knobs]
     searched += [(*b.key, field) for b in (*space.preprocess, space.compression) for field in b.searched]
@@ -95,7 +92,7 @@ def _experiment_cost(document: Document) -> CostSheet:
         candidate = space.candidate({name: knob.at(0) for name, knob in space.knobs.items()})
     except InvalidArchitectureError as error:
         raise UserError(f"{error}.", ("space",)) from None
-    pipeline, limits = candidate.pipeline, limits_at_rate(experiment, dataset)
+    pipeline, limits = candidate.pipeline, experiment.limits
     around = (pipeline.held_bytes, pipeline.flops, candidate.task.labels == "boxes")
     sparsity = candidate.compression.magnitude_pruning
     return cost_sheet(lower(candidate.shipped), experiment.target, limits, *around, sparsity)

@@ -47,21 +47,14 @@ class Plan:
             recorded = read_record(folder).experiment["space"]
             if "hypermodel" not in str(recorded):  # which no default is, and which would run code
                 experiment = replace(experiment, space=parse_space(recorded))
-        dataset = load_dataset(experiment.data, experiment.task.kind.labels)
-        if experiment.metric == "accuracy" and dataset.bands is not None and not dataset.counts:
-            raise UserError(
-                "The labels are no counts, so there is no rounded accuracy. Use 'mae'.", ("objectives",)
-            )
-        experiment = replace(experiment, preprocess=at_rate(experiment.preprocess, dataset.rate))
-        experiment, origin = inherit(experiment, dataset)
+        experiment, dataset, origin = with_data(experiment)
         space = make_space(experiment, dataset, origin)
         fixed = {name: _baseline_space(name, own, space) for name, own in experiment.baselines.items()}
         space = replace(space, baselines=fixed)
         baselines = {
             name: replace(own, space=fixed[name].family) for name, own in experiment.baselines.items()
         }
-        limits = limits_at_rate(experiment, dataset)
-        experiment = replace(experiment, space=space.family, baselines=baselines, limits=limits)
+        experiment = replace(experiment, space=space.family, baselines=baselines)
         splits = make_splits(dataset, experiment.data, experiment.validation, experiment.seed)
         catalogue = Catalogue(space, experiment)
         pretrained = {source: load_weights(source) for source in space.weight_sources}
@@ -160,6 +153,18 @@ class Plan:
         )
 
 
+def with_data(experiment: Experiment) -> tuple[Experiment, Dataset, Origin | None]:
+    """The data, the earlier model if any, and the experiment with what they settle."""
+    dataset = load_dataset(experiment.data, experiment.task.kind.labels)
+    if experiment.metric == "accuracy" and dataset.bands is not None and not dataset.counts:
+        raise UserError(
+            "The labels are no counts, so there is no rounded accuracy. Use 'mae'.", ("objectives",)
+        )
+    experiment = replace(experiment, preprocess=at_rate(experiment.preprocess, dataset.rate))
+    experiment, origin = inherit(experiment, dataset)
+    return replace(experiment, limits=_limits_at_rate(experiment, dataset)), dataset, origin
+
+
 def make_space(experiment: Experiment, dataset: Dataset, origin: Origin | None = None) -> Space:
     family = experiment.space
     if family is None:
@@ -182,7 +187,7 @@ def _baseline_space(name: str, own: Baseline, searched: Space) -> Space:
     return space
 
 
-def limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:
+def _limits_at_rate(experiment: Experiment, dataset: Dataset) -> Limits:
     """A window must be done with before the sensor has filled the next."""
     limits = experiment.limits
     if dataset.rate is None:
