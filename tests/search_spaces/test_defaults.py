@@ -22,8 +22,8 @@ from tinypareto.settings.document import Document
         ((128, 1, 6), "esp32", {"macs": "20K"}, "cnn"),
         ((16000, 1, 1), "esp32", {}, "cnn"),
         ((49, 10, 1), "esp32", {}, "tycnn + ds_cnn"),
-        ((64, 64, 3), "esp32", {}, "tycnn + resnet"),
-        ((96, 96, 3), "ncs2", {}, "tycnn + resnet + mobilenet_v1 + mobilenet_v2"),
+        ((64, 64, 3), "esp32", {}, "tycnn + cnn"),
+        ((96, 96, 3), "ncs2", {}, "tycnn + cnn + mobilenet_v1 + mobilenet_v2"),
     ],
 )
 def test_the_default_suits_the_input_and_much_of_it_fits(shape, device, limits, families):

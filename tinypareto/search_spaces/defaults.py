@@ -35,7 +35,7 @@ def default_space(shape: Shape, task: str, limits: Limits) -> Block | list[Block
     if shape[2] != 3:
         return [_tycnn(), _staged("ds_cnn", pool, limits)]
     large = _mobilenets() if roomy and min(shape[:2]) >= MOBILE_SIDE else []
-    return [_tycnn(), _staged("resnet", pool, limits), *large]
+    return [_tycnn(), _pooled(pool, limits), *large]
 
 
 def _mlp(features: int, task: str) -> Block:
@@ -86,6 +86,22 @@ def _staged(family: str, pool: int, limits: Limits, **stage: Any) -> Block:
             {"filters": list(widths[3:]), "stride": 2, "blocks": [0, 1, 2], **stage},
         ],
         "dropout": 0.1,
+    }
+
+
+def _pooled(pool: int, limits: Limits) -> Block:
+    """On photographs, and in short trainings, max pools learn more than strides or shortcuts do."""
+    widths = WIDTHS[:5] if _is_tight(limits) else (*WIDTHS[2:], 96)
+    return {
+        "family": "cnn",
+        "input_pool": [pool, 2 * pool, *[4 * pool] * _is_tight(limits)],
+        "filters": list(widths[:2]),
+        "pool": 2,
+        "stages": [
+            {"filters": list(widths[1:4]), "blocks": [1, 2], "pool": 2, "separable": _is_tight(limits)},
+            {"filters": list(widths[3:6]), "blocks": [1, 2], "separable": _is_tight(limits)},
+            {"filters": list(widths[-2:]), "stride": 2, "blocks": [0, 1], "separable": _is_tight(limits)},
+        ],
     }
 
 
