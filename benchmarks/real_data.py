@@ -13,9 +13,13 @@ from benchmarks.fixed import fixed_network
 
 RESULTS = Path(__file__).parent / "results"
 # MLPerf Tiny's networks, which are their families' defaults. Each gets the recipe of the searched model.
+MFCCS = [{"log_mel": {"low": 20, "coefficients": 10, "normalize": True}}]
 RIVALS = {
-    "fsdd": {"space": "ds_cnn"},
-    "cifar10": {"space": "resnet"},
+    "fsdd": {
+        "DS-CNN on its own MFCCs": {"space": "ds_cnn", "data.preprocess": MFCCS},
+        "DS-CNN on our input": {"space": "ds_cnn"},
+    },
+    "cifar10": {"ResNet-8": {"space": "resnet"}},
 }
 
 
@@ -33,7 +37,7 @@ def main():
     parser.add_argument("--budget")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    rows, rivals, name = [], [], options.example.stem
+    rows, rivals, name = [], {}, options.example.stem
     for seed in range(3):
         overrides = {"seed": seed, "data.path": str(options.data.resolve())}
         if (out := Path("runs", f"{name}-{seed}")).exists():
@@ -49,10 +53,11 @@ def main():
         )
         scores = [row["test"][metric] for row in rows]
         summary = {"workers": options.workers, "median": median(scores), "mean": fmean(scores)}
-        if name in RIVALS:
-            recipe = {"training": run.details(best.id).knobs["training"]}
-            rivals.append(fixed_network(options.example, overrides | recipe | RIVALS[name]))
-            summary |= {"rival_mean": fmean(row["test"][metric] for row in rivals), "rivals": rivals}
+        recipe = {"training": run.details(best.id).knobs["training"]}
+        for rival, own in RIVALS.get(name, {}).items():
+            runs = rivals.setdefault(rival, [])
+            runs.append(fixed_network(options.example, overrides | recipe | own))
+            summary[rival] = {"mean": fmean(row["test"][metric] for row in runs), "seeds": runs}
         (RESULTS / f"{name}.json").write_text(json.dumps(summary | {"first_models": rows}, indent=1) + "\n")
 
 

@@ -6,21 +6,24 @@ data:
   length: 8000                  # one second
   test: {groups: [theo, yweweler]}
   preprocess:
-    - log_mel: {low: 20, coefficients: 10, normalize: true}    # 49 x 10, as DS-CNN takes
+    - log_mel: {low: 20, bands: 16, normalize: true}    # on unseen speakers, far better than 10 MFCCs
 task: classification
 space:
-  family: ds_cnn
-  filters: [16, 24, 32]
-  kernel: [10x4, 5x3]
+  family: cnn
+  filters: [16, 24]
+  kernel: 5x3
+  stride: 2
   stages:
-    - {filters: [48, 64, 96], stride: [2x1, 2], kernel: [3, 5x3], blocks: [1, 2]}
-    - {filters: [64, 96], stride: [1, 2x1], kernel: [3, 5x3], blocks: [1, 2]}
+    - {filters: [24, 32], stride: 2, kernel: 5x3}
+    - {filters: [48, 64], stride: [2, 2x1], kernel: 5x3}
+    - {filters: [64, 96], stride: [2, 1], blocks: [0, 1]}
+  dropout: 0.2
 training:
   steps: 1000
   augment: [shift_vertical, stretch, mask_time, mixup]
 validation: {folds: 4}
 device: esp32
-constraints: {macs: 1.3M, ram: 16988}    # an arena of 11,400 B, and 5,588 B of preprocessing
-objectives: [accuracy, macs]
+constraints: {macs: 1.3M, ram: 14540}    # an arena of 11,400 B, and 3,140 B of preprocessing
+objectives: [accuracy]
 search: {finalists: 1, rescore: false}
 budget: 10min
