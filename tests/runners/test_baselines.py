@@ -79,3 +79,12 @@ def test_a_real_search_reports_its_baseline(tmp_path, capsys):
     assert "&lt;b&gt;hand" in page
     assert name not in page
     assert tinypareto.pick(run.path).model.id != model.id
+
+
+@pytest.mark.slow
+def test_the_summary_gives_a_baseline_every_metric(tmp_path):
+    values = values_in(tmp_path, task="regression", baselines={"twin": BASELINES["twin"]})
+    run = tinypareto.run(values | {"training": {"steps": 20}}, out=tmp_path / "run", workers=1)
+    ((_, _, model, _),) = named_baselines(run)
+    (row,) = (row for row in (run.path / "report.md").read_text().splitlines() if row.startswith("| twin"))
+    assert f"{model.validation['accuracy']:.1%} / {model.test['accuracy']:.1%}" in row
