@@ -10,5 +10,7 @@ data:
   group: session
   test: each_group            # a search for each day, which never sees that day
 task: regression
+baselines:
+  hand-designed: {family: mlp, units: 16, input_dropout: 0.3, dropout: 0}
 device: esp32
 budget: 3min
