@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from concurrent.futures import wait
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
@@ -76,7 +77,8 @@ def test_a_killed_worker_and_a_lost_node_cost_no_trial(nodes, tmp_path, monkeypa
         given.append((job, future := submit(worker, problem, job)))
         if strikes:
             blow()
-            future.result(60)
+            assert isinstance(future.result(60)[0], Lost)
+            wait(other for _, other in given)  # or a slow worker might get no more jobs, and escape its blow
             until(lambda: len(pool()) == 2)
         return future
 
@@ -89,6 +91,7 @@ def test_a_killed_worker_and_a_lost_node_cost_no_trial(nodes, tmp_path, monkeypa
         blows = {3: (head, lambda: actors(head)[0].kill()), 7: (second, replace_second)}  # after so many jobs
         run = search(plan_of(fixed(tmp_path)), tmp_path / "run", pool, time.monotonic(), lambda *_: None)
     lost = [isinstance(future.result()[0], Lost) for _, future in given]
+    assert not blows
     assert sum(lost) == 2
     done = Counter(
         describe(job)
